@@ -52,7 +52,8 @@ let package: Package = Package(
         .systemLibrary(name: "CKeyutils", providers: [.apt(["libkeyutils-dev"])]),
         .systemLibrary(name: "CSQLite", providers: [.apt(["libsqlite3-dev"])]),
         .systemLibrary(name: "CSecret", pkgConfig: "libsecret-1", providers: [.apt(["libsecret-1-dev"])]),
-        .systemLibrary(name: "CPostgres", pkgConfig: "libpq", providers: [.apt(["libpq-dev"])]),
+        .systemLibrary(name: "CPostgres", providers: [.apt(["libpq-dev"])]),
+        .systemLibrary(name: "CCurl"),
 
         module("KeyberthSystem", []),
         module("Keyberth", ["KeyberthSystem"]),
@@ -61,7 +62,7 @@ let package: Package = Package(
         module("KeyberthBus", domain + [library("CSecret", for: ["SecretService"])]),
         module("KeyberthFiles", domain + ["KeyberthSealing"]),
         module("KeyberthBackup", domain + ["KeyberthSealing"]),
-        module("KeyberthOAuth", domain),
+        module("KeyberthOAuth", domain + ["CCurl"]),
         module("KeyberthLogind", domain + ["KeyberthBus", library("CSecret", for: ["SecretService"])]),
         module("KeyberthTesting", domain),
         module("KeyberthCLI", domain + plugins + ["KeyberthFiles", "KeyberthBackup", "KeyberthOAuth"]),

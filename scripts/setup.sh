@@ -5,13 +5,14 @@ set -euo pipefail
 
 # Of names joined by |, any one will do, and the first is installed.
 build=('pkg-config|pkgconf' libsecret-1-dev libsqlite3-dev libsodium-dev libkeyutils-dev libpq-dev)
-# The static Swift runtime leaves libcurl to the system.
-release=("${build[@]}" 'libcurl4-openssl-dev|libcurl4-gnutls-dev')
+# libcurl is loaded at the first request, and needs no headers.
+release=("${build[@]}" 'libcurl4|libcurl4t64')
 # What the benchmark starts, or loads as a baseline.
 services=(dbus gnome-keyring libsecret-tools libsqlcipher-dev)
 demo=("${release[@]}" "${services[@]}")
 bench=("${demo[@]}" postgresql)
-test=("${build[@]}" "${services[@]}" postgresql keepassxc jq mount util-linux
+test=("${release[@]}" "${services[@]}" postgresql pgbouncer keepassxc libkf5wallet-bin libqca-qt5-2-plugins
+    bubblewrap jq mount openssl util-linux
     python3-authlib python3-dbus python3-dbusmock python3-flask python3-gi python3-keyring python3-pykeepass
     python3-secretstorage)
 check=("${build[@]}" git python3)
