@@ -66,7 +66,7 @@ extension Stores {
                 guard entry.current == live.generation else { continue }
                 report.sessions += 1
                 return .session(
-                    account, live.generation, SessionRecord(live.record.session, refreshedAt: live.record.refreshedAt))
+                    account, live.generation, live.record.settled)
             }
             report.deviceOnly += 1
         } catch let error as StoreError where error.code == .damaged {

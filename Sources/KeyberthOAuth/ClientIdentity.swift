@@ -1,4 +1,4 @@
-import Foundation
+import FoundationEssentials
 import Keyberth
 import KeyberthSystem
 
@@ -31,11 +31,11 @@ struct ClientIdentity: Sendable {
     }
 
     /// What to add to a request: parameters for its body, or an `Authorization` header.
-    func proof(within timeout: Duration) async throws -> (parameters: [(String, Secret)], authorization: String?) {
+    func proof(within timeout: Duration) async throws -> (parameters: [(String, Secret)], authorization: Secret?) {
         guard let secret = try await loadSecret(within: timeout) else { return ([("client_id", Secret(id))], nil) }
         guard usesBasic else { return ([("client_id", Secret(id)), ("client_secret", secret)], nil) }
         let pair: [UInt8] = FormEncoding.encode(id.utf8) + ":".utf8 + FormEncoding.encode(secret.revealBytes())
-        return ([], "Basic \(Data(pair).base64EncodedString())")
+        return ([], Secret("Basic \(Data(pair).base64EncodedString())"))
     }
 
     private func loadSecret(within timeout: Duration) async throws -> Secret? {

@@ -1,10 +1,10 @@
-import Foundation
+import FoundationEssentials
 import Keyberth
-import KeyberthSystem
 
 /// A URL that a token may be sent to.
 struct Endpoint: Sendable {
-    let url: URL
+    let url: String
+    let isLoopback: Bool
     /// The server in a message. The rest of the URL is left out, because its query may hold a key.
     let name: String
 
@@ -21,21 +21,9 @@ struct Endpoint: Sendable {
         guard scheme == "https" || (scheme == "http" && Self.isLoopback(host)) else {
             throw failure("would send tokens unencrypted. Use https://, or http:// with localhost, 127.0.0.1 or [::1]")
         }
-        self.url = url
+        self.url = url.absoluteString
+        isLoopback = Self.isLoopback(host)
         name = "token server at \(Text.printable(host))\(parts.port.map { ":\($0)" } ?? "")"
-    }
-
-    /// libcurl hands plain HTTP to a proxy even for loopback, and URLSession cannot tell it not to.
-    func refuseProxy(variable: (String) -> String? = processVariable) throws {
-        guard url.scheme?.lowercased() == "http", let host = url.host()?.lowercased(),
-            let proxy = ["http_proxy", "all_proxy", "ALL_PROXY"].first(where: { variable($0) != nil })
-        else { return }
-        let exempt: String = variable("no_proxy") ?? variable("NO_PROXY") ?? ""
-        if exempt == "*" || exempt.lowercased().split(whereSeparator: { $0 == "," || $0 == " " }).contains(host[...]) {
-            return
-        }
-        throw StoreError(
-            .configuration, "\(proxy) would send the token to a proxy unencrypted. Add \(host) to no_proxy.")
     }
 
     private static func isLoopback(_ host: String) -> Bool {

@@ -47,6 +47,12 @@ struct ConfigurationSection {
         }
     }
 
+    func textsOrNumbers(_ key: String) throws -> [String]? {
+        try value(key, "a list of texts and numbers") { json in
+            json.elements.flatMap { $0.allSatisfy { $0.scalarText != nil } ? $0.compactMap(\.scalarText) : nil }
+        }
+    }
+
     func seconds(_ key: String, atLeast minimum: Double) throws -> Duration? {
         try value(key, "a number of seconds from \(minimum) to 86400") { json in
             json.double.flatMap { (minimum...86_400).contains($0) ? .seconds($0) : nil }

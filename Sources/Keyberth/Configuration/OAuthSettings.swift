@@ -12,6 +12,17 @@ public struct OAuthSettings: Hashable, Sendable {
     public var clientAuthentication: String?
     /// How long the server may take to answer. The default is 30 seconds.
     public var timeout: Duration = .seconds(30)
+    /// The scope to ask for in a refresh, for a server that wants it.
+    public var scope: String?
+    /// Further parameters for a refresh, such as `resource`. They must hold no secret.
+    public var parameters: [String: String] = [:]
+    /// More answers that mean a dead refresh token: an error's code or message, or a status such as `"400"`, which
+    /// stands for a reply that names no error.
+    public var rejectedErrors: [String] = []
+    /// A PEM file of the certificate authorities to trust, in place of the system's.
+    public var caFile: String?
+    /// Earlier token URLs of this server. Sessions from there are refreshed and revoked here, whatever their client.
+    public var movedFrom: [String] = []
 
     /// Makes the settings of a public client.
     public init(tokenURL: String, revocationURL: String? = nil, clientID: String) {

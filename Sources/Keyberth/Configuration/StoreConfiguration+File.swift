@@ -48,6 +48,7 @@ extension BackendSettings {
 extension OAuthSettings {
     fileprivate static let keys: [String] = [
         "tokenURL", "revocationURL", "clientID", "clientSecretFile", "clientAuthentication", "timeoutSeconds",
+        "scope", "parameters", "rejectedErrors", "caFile", "movedFrom",
     ]
 
     fileprivate init(_ section: ConfigurationSection) throws {
@@ -57,5 +58,10 @@ extension OAuthSettings {
         clientSecretFile = try section.path("clientSecretFile")
         clientAuthentication = try section.text("clientAuthentication")
         timeout = try section.seconds("timeoutSeconds", atLeast: 0.001) ?? timeout
+        scope = try section.text("scope")
+        parameters = try section.section("parameters", keys: nil)?.options() ?? [:]
+        rejectedErrors = try section.textsOrNumbers("rejectedErrors") ?? []
+        caFile = try section.path("caFile")
+        movedFrom = try section.texts("movedFrom") ?? []
     }
 }

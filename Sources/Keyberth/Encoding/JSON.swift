@@ -34,6 +34,13 @@ package enum JSON: Hashable, Sendable {
         self = try parser.document()
     }
 
+    /// The same for text that cannot be asked for again. A key may appear twice, and broken characters are replaced.
+    package init(parsingLeniently bytes: [UInt8], of subject: String) throws {
+        var parser: JSONParser = JSONParser(Text.utf8(from: bytes) ?? bytes, subject: subject, depthLimit: Limits.jsonDepth)
+        parser.isLenient = true
+        self = try parser.document()
+    }
+
     package subscript(key: String) -> JSON? { members?.first { $0.key == key }?.value }
 
     package var members: [Member]? { if case .object(let members) = self { members } else { nil } }
@@ -42,6 +49,9 @@ package enum JSON: Hashable, Sendable {
     package var bool: Bool? { if case .bool(let value) = self { value } else { nil } }
     package var integer: Int? { if case .number(let digits) = self { Int(digits) } else { nil } }
     package var double: Double? { if case .number(let digits) = self { Double(digits) } else { nil } }
+
+    /// A string's text or a number's digits.
+    package var scalarText: String? { if case .number(let digits) = self { digits } else { string } }
 
     /// One line of UTF-8, with every control character escaped.
     package var bytes: [UInt8] {

@@ -1,5 +1,6 @@
 /// The parser behind ``JSON/init(parsing:of:depth:)``. Foundation's gives no line or column, and quotes the input.
 struct JSONParser {
+    var isLenient: Bool = false
     private let bytes: [UInt8]
     private let subject: String
     private let depthLimit: Int
@@ -42,7 +43,7 @@ struct JSONParser {
             let start: Int = offset
             guard take("\"") else { throw failure("a key in straight double quotes was expected") }
             let key: String = try string()
-            guard keys.insert(key).inserted else {
+            guard keys.insert(key).inserted || isLenient else {
                 offset = start
                 throw failure("this key appears twice")
             }
@@ -90,6 +91,7 @@ struct JSONParser {
             guard take("\\") else { throw failure("a string has no closing quote, or holds a control character") }
             text += try escape().utf8
         }
+        if isLenient { return String(decoding: text, as: UTF8.self) }
         guard let result = String(validating: text, as: UTF8.self) else {
             throw failure("the string that ends here is not UTF-8")
         }
@@ -107,7 +109,9 @@ struct JSONParser {
             let low: UInt32 = try codeUnit()
             if (0xDC00..<0xE000).contains(low) { code = 0x10000 + (code - 0xD800) << 10 + (low - 0xDC00) }
         }
-        guard let scalar = Unicode.Scalar(code) else { throw failure("half of a surrogate pair stands alone") }
+        guard let scalar = Unicode.Scalar(code) ?? (isLenient ? "\u{FFFD}" : nil) else {
+            throw failure("half of a surrogate pair stands alone")
+        }
         return scalar
     }
 

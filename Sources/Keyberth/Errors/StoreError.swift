@@ -57,11 +57,20 @@ public struct StoreError: Error, Hashable, Sendable, CustomStringConvertible, Lo
     public let code: Code
     /// The cause and the remedy.
     public let message: String
+    /// How long to wait before a token server is worth asking again, if that is known.
+    public private(set) var retryAfter: Duration?
 
     /// Makes an error. The message must not hold a secret.
     public init(_ code: Code, _ message: String) {
         self.code = code
         self.message = message
+    }
+
+    /// Makes the error of a token server that is overloaded or down. Thrown by a ``TokenAuthority``, it makes every
+    /// process leave that server alone for so long, up to an hour.
+    public init(_ code: Code, _ message: String, retryAfter: Duration) {
+        self.init(code, message)
+        self.retryAfter = retryAfter
     }
 
     /// The message.

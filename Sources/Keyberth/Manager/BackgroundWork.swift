@@ -1,25 +1,37 @@
 import KeyberthSystem
 
-/// Finishes pending work with back-off, and prunes daily, until it is freed.
+/// Finishes pending work with back-off, prunes daily, and follows other machines' sign-outs, until it is stopped.
 final class BackgroundWork: Sendable {
     private let alarm: AsyncStream<Void>.Continuation
-    private let loop: Task<Void, Never>
+    private let loops: [Task<Void, Never>]
 
-    init(_ refresher: Refresher) {
+    init(_ ledger: SessionLedger, authority: TokenAuthority?, options: SessionManager.Options) {
         let (rings, alarm): (AsyncStream<Void>, AsyncStream<Void>.Continuation) = AsyncStream.makeStream(
             bufferingPolicy: .bufferingNewest(1))
         self.alarm = alarm
-        loop = Task.detached(priority: .utility) { await Self.run(refresher, rings: rings, alarm: alarm) }
+        loops = [
+            Task.detached(priority: .utility) {
+                await Self.finishWork(in: ledger, authority, options, rings: rings, alarm: alarm)
+            },
+            Task.detached(priority: .utility) { await Self.followOtherMachines(in: ledger) },
+        ]
         alarm.yield()
     }
 
-    deinit { loop.cancel() }
+    deinit { for loop in loops { loop.cancel() } }
 
     func wake() { alarm.yield() }
 
-    private static func run(_ refresher: Refresher, rings: AsyncStream<Void>, alarm: AsyncStream<Void>.Continuation)
-        async
-    {
+    /// What is cut off stays in the journal.
+    func stop() async {
+        for loop in loops { loop.cancel() }
+        for loop in loops { await loop.value }
+    }
+
+    private static func finishWork(
+        in ledger: SessionLedger, _ authority: TokenAuthority?, _ options: SessionManager.Options,
+        rings: AsyncStream<Void>, alarm: AsyncStream<Void>.Continuation
+    ) async {
         let freshPause: Backoff = Backoff(from: .milliseconds(500), to: .seconds(60))
         var pause: Backoff = freshPause
         var nextPruning: Deadline = Deadline(after: .seconds(600))
@@ -27,9 +39,14 @@ final class BackgroundWork: Sendable {
         defer { timer?.cancel() }
         for await _ in rings {
             timer?.cancel()
+            let revoker: Revoker? = authority.map { Revoker($0, in: ledger, on: .background, options: options) }
             // Nobody awaits this work. What fails stays in the journal, where `finishPendingWork` reports it.
-            let isDone: Bool = (try? await refresher.finishPendingWork())?.isEmpty == true
-            if nextPruning.hasPassed, (try? await refresher.prune()) != nil {
+            let pending: [PendingWork]? = try? await ledger.finishWork(
+                revoker: revoker, width: options.cleanupWidth, until: Deadline(after: .seconds(86_400)))
+            let isDone: Bool = pending?.isEmpty == true
+            if nextPruning.hasPassed,
+                (try? await ledger.prune(retention: options.retention, idleLimit: options.idleLimit)) != nil
+            {
                 nextPruning = Deadline(after: .seconds(86_400))
             }
             if isDone { pause = freshPause }
@@ -41,6 +58,17 @@ final class BackgroundWork: Sendable {
             }
             // A burst of sign-outs, each with a wake-up, must not turn into a burst of passes over all pending work.
             guard (try? await Task.sleep(for: .milliseconds(200))) != nil else { return }
+        }
+    }
+
+    private static func followOtherMachines(in ledger: SessionLedger) async {
+        var rest: Duration = .seconds(2)
+        while ledger.localSnapshots != nil, (try? await Task.sleep(for: rest)) != nil {
+            let taken: Duration = await SuspendingClock().measure {
+                await ledger.blankSnapshotsEndedElsewhere(until: Deadline(after: .seconds(86_400)))
+            }
+            // With many snapshots, it keeps to a twentieth of the time.
+            rest = min(max(.seconds(2), taken * 20), .seconds(60))
         }
     }
 }

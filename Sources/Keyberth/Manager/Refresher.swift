@@ -2,174 +2,144 @@ import FoundationEssentials
 import KeyberthSystem
 import Synchronization
 
-/// Refreshes each session once: tasks of this process share one flight, and processes take turns at the work lock.
+/// Refreshes each session once: tasks of this process share one refresh, and processes take turns at the work lock.
 final class Refresher: Sendable {
-    private struct FlightKey: Hashable {
+    private struct Key: Hashable {
         let generation: Generation
         let version: SecretVersion
         let isSpooled: Bool
     }
 
-    let revoke: SessionLedger.Revoke?
-    private let ledger: SessionLedger
-    private let authority: TokenAuthority?
-    private let options: SessionManager.Options
-    private let serverTimeout: Duration
-    private let flights: Mutex<[FlightKey: Task<Secret?, any Error>]> = Mutex([:])
-    /// Replies that neither the record nor the spool would take.
-    private let unsaved: Mutex<[AccountID: RefreshReply]> = Mutex([:])
+    private struct State {
+        var running: [Key: RunningRefresh] = [:]
+        var isShutDown: Bool = false
+    }
 
-    init(ledger: SessionLedger, authority: TokenAuthority?, options: SessionManager.Options) {
+    let ledger: SessionLedger
+    let authority: TokenAuthority
+    let options: SessionManager.Options
+    let schedule: RefreshSchedule
+    let serverTimeout: Duration
+    private let queue: RefreshQueue
+    private let state: Mutex<State> = Mutex(State())
+
+    init(ledger: SessionLedger, authority: TokenAuthority, options: SessionManager.Options, schedule: RefreshSchedule) {
         self.ledger = ledger
         self.authority = authority
         self.options = options
-        let limit: Duration = options.serverTimeout ?? authority?.timeout ?? .zero
-        serverTimeout = limit
-        revoke = authority?.revoke.map { revoke in
-            { @Sendable session in
-                let call: Task<Void, any Error> = Task { try await revoke(session) }
-                defer { call.cancel() }
-                try await wait(for: call, atMost: limit, named: "the server to revoke the token")
-            }
+        self.schedule = schedule
+        serverTimeout = options.serverTimeout(of: authority)
+        queue = RefreshQueue(width: options.maximumConcurrentRefreshes)
+    }
+
+    /// How long after its time-out a reply is still waited for.
+    var lateness: Duration { max(serverTimeout, options.shortestLateness) }
+
+    /// The token that follows the one in `seen`, or nil if the session must be read again.
+    /// A caller whose token `isStillGood` waits only briefly.
+    func token(after seen: SessionLedger.Live, of account: AccountID, isStillGood: Bool) async throws -> Secret? {
+        let notes: SessionNotes = try seen.record.readNotes()
+        try authority.checkIssued(notes.issuer, to: account, configured: ledger.configuredIssuer)
+        // This spares the lock. The attempt looks again once it has its turn.
+        _ = try RefreshBackoff(self).shortPause(for: notes, isEarly: isStillGood)
+        let refresh: RunningRefresh = try refresh(after: seen, of: account, isEarly: isStillGood)
+        if isStillGood { return try await refresh.token(until: refresh.briefWait) }
+        guard case .overdue = refresh.stage else { return try await refresh.token(until: Deadline(after: longestWait)) }
+        do {
+            return try await refresh.token(until: Deadline(after: lateness + ledger.timeout))
+        } catch {
+            // That was an earlier caller's time-out. This one has a try of its own.
+            if case .finished(.failure) = refresh.stage, (error as? StoreError)?.code == .timedOut { return nil }
+            throw error
         }
     }
 
-    func isDue(_ live: SessionLedger.Live, of account: AccountID) -> Bool {
-        if unsaved.withLock({ !$0.isEmpty && $0[account]?.before.generation == live.generation }) { return true }
-        return isExpiring(live.record)
+    /// Waits for the next try to save each reply that is held in memory, and returns those that still are.
+    func unsavedReplies() async -> [PendingWork] {
+        await outcome(of: running.filter { if case .unsaved = $0.stage { true } else { false } })
     }
 
-    /// The token that follows the one in `seen`, or nil if its generation has ended.
-    func token(after seen: SessionLedger.Live, of account: AccountID) async throws -> Secret? {
-        guard let authority, !options.isReadOnly else {
-            let cause: String = options.isReadOnly ? "this process is read-only" : "no token server is configured"
-            throw StoreError(
-                .expired,
-                "The access token of \(Text.quoted(account.description)) needs a refresh, and \(cause). "
-                    + "Refresh it elsewhere, or sign in again.")
-        }
-        let key: FlightKey = FlightKey(
-            generation: seen.generation, version: seen.stored.version, isSpooled: seen.isSpooled)
-        let flight: Task<Secret?, any Error> = flights.withLock { flights in
-            // Detached, so that no caller's cancellation can come between the server's reply and the save.
-            let flight: Task<Secret?, any Error> =
-                flights[key]
-                ?? Task.detached {
-                    defer { self.flights.withLock { $0[key] = nil } }
-                    return try await self.fly(after: seen, of: account, authority: authority)
-                }
-            flights[key] = flight
-            return flight
-        }
-        return try await wait(for: flight, atMost: lockPatience * 2, named: "the token to be refreshed")
+    /// Starts no more refreshes, and waits for those that have been sent. Returns those that are not saved.
+    func shutDown() async -> [PendingWork] {
+        state.withLock { $0.isShutDown = true }
+        let all: [RunningRefresh] = running
+        for refresh in all { refresh.callOffUnlessSent() }
+        return await outcome(of: all)
     }
 
-    func finishPendingWork() async throws -> [PendingWork] {
+    var running: [RunningRefresh] { state.withLock { Array($0.running.values) } }
+
+    /// Each step of a refresh has its own limit. This one is for a long queue that keeps moving.
+    private var longestWait: Duration { max((serverTimeout + ledger.timeout) * 2, .seconds(600)) }
+
+    private func outcome(of refreshes: [RunningRefresh]) async -> [PendingWork] {
+        // Only a closure that ignores cancellation takes this long.
+        let limit: Task<Void, any Error> = Task { try await sleepWhileRunning(for: serverTimeout + lateness + ledger.timeout * 2) }
+        defer { limit.cancel() }
+        let waits: [Task<PendingWork?, Never>] = refreshes.map { refresh in Task { await Self.outcome(of: refresh) } }
+        Task {
+            _ = await limit.result
+            for wait in waits { wait.cancel() }
+        }
         var pending: [PendingWork] = []
-        let held: [AccountID: RefreshReply] = unsaved.withLock { $0 }
-        for (account, generation) in held.mapValues(\.before.generation).sorted(by: { $0.key < $1.key }) {
+        for wait in waits { if let work = await wait.value { pending.append(work) } }
+        return pending.sorted { $0.account < $1.account }
+    }
+
+    private static func outcome(of refresh: RunningRefresh) async -> PendingWork? {
+        while true {
             do {
-                try await withWorkLock(generation) { _ = try await saveUnsaved(of: account, generation) }
+                _ = try await refresh.token(until: Deadline(after: .seconds(Int.max)))
+                return nil
             } catch {
-                pending.append(PendingWork(.adoption, of: account, because: error))
+                switch refresh.stage {
+                case .finished, .calledOff: return nil
+                case _ where Task.isCancelled:
+                    let silence: StoreError = StoreError(.timedOut, "The refresh has not ended in time.")
+                    return PendingWork(.adoption, of: refresh.account, because: silence)
+                case .unsaved: return PendingWork(.adoption, of: refresh.account, because: error)
+                default: continue
+                }
             }
         }
-        return pending + (try await ledger.finishWork(revoke: revoke, width: options.cleanupWidth))
     }
 
-    func prune() async throws -> PruneReport {
-        try await ledger.prune(retention: options.retention, idleLimit: options.idleLimit)
-    }
-
-    private var lockPatience: Duration { serverTimeout + ledger.timeout }
-
-    private func withWorkLock<Value>(_ generation: Generation, _ body: () async throws -> Value) async throws -> Value {
-        try await ledger.journal.withLock(generation.workLock, waiting: lockPatience, for: "another refresh", body)
-    }
-
-    private func isExpiring(_ record: SessionRecord) -> Bool {
-        guard let expiry = record.session.expiresAt else { return false }
-        let now: Date = ledger.now()
-        var margin: Double = options.refreshMargin / .seconds(1)
-        if let refreshedAt = record.refreshedAt {
-            // After the clock was set back, the expiry proves nothing.
-            if refreshedAt.timeIntervalSince(now) > 300 { return true }
-            margin = min(margin, expiry.timeIntervalSince(refreshedAt) / 2)
+    private func refresh(after seen: SessionLedger.Live, of account: AccountID, isEarly: Bool) throws -> RunningRefresh {
+        let key: Key = Key(generation: seen.generation, version: seen.stored.version, isSpooled: seen.isSpooled)
+        return try state.withLock { state in
+            if let shared = state.running[key] { return shared }
+            if state.isShutDown { throw RunningRefresh.calledOff }
+            let refresh: RunningRefresh = RunningRefresh(of: account)
+            state.running[key] = refresh
+            refresh.start {
+                defer { self.state.withLock { $0.running[key] = nil } }
+                return try await self.run(refresh, after: seen, isEarly: isEarly)
+            }
+            return refresh
         }
-        return expiry.timeIntervalSince(now) <= margin
     }
 
-    private func fly(after seen: SessionLedger.Live, of account: AccountID, authority: TokenAuthority) async throws
-        -> Secret?
-    {
+    private func run(_ refresh: RunningRefresh, after seen: SessionLedger.Live, isEarly: Bool) async throws -> Secret? {
+        let slot: RefreshQueue.Slot = try await queue.enter(until: Deadline(after: longestWait))
+        defer { slot.release() }
         try await ledger.fence.checkWritable()
         let result: Result<Secret?, any Error>
         do {
             result = .success(
-                try await withWorkLock(seen.generation) {
-                    try await refresh(after: seen, of: account, authority: authority)
+                try await ledger.journal.withLock(
+                    seen.generation.workLock, waiting: lateness + ledger.timeout, for: "another refresh"
+                ) {
+                    try await RefreshAttempt(by: self, as: refresh, in: slot).run(after: seen, isEarly: isEarly)
                 })
         } catch {
             result = .failure(error)
         }
-        // A sign-out that found the lock taken has left its clean-up to this flight.
-        if let entry = try? await ledger.journal.entry(for: account), entry.leftover(seen.generation) != nil {
-            _ = await ledger.finishWork(for: account, revoke: revoke)
+        slot.release()
+        // A sign-out that found the lock taken has left its clean-up to this refresh.
+        if let entry = try? await ledger.journal.entry(for: refresh.account), entry.leftover(seen.generation) != nil {
+            let revoker: Revoker = Revoker(authority, in: ledger, on: .signOut, options: options)
+            _ = await ledger.finishWork(for: refresh.account, revoker: revoker)
         }
         return try result.get()
-    }
-
-    private func refresh(after seen: SessionLedger.Live, of account: AccountID, authority: TokenAuthority) async throws
-        -> Secret?
-    {
-        guard try await ledger.fence.state() == nil, try await !saveUnsaved(of: account, seen.generation),
-            var live = try await ledger.live(account), live.generation == seen.generation
-        else { return nil }
-        if live.record.session != seen.record.session || live.record.refreshedAt != seen.record.refreshedAt {
-            // What another refresh just obtained is as good as it gets, however short its life.
-            let isNew: Bool = live.record.refreshedAt != nil && live.record.refreshedAt != seen.record.refreshedAt
-            return isNew ? live.record.session.accessToken : nil
-        }
-        try await ledger.adoptSpool(live, of: account)
-        if live.isSpooled {
-            guard let adopted = try await ledger.live(account), adopted.record.session == live.record.session else {
-                return nil
-            }
-            live = adopted
-        }
-        try await (ledger.store as? any LockedWritingStore)?.prepareForLockedWrites()
-        let attempt: RefreshAttempt = RefreshAttempt(ledger: ledger, account: account, live: live)
-        guard let reply = try await attempt.call(authority, timeout: serverTimeout) else { return nil }
-        return try await save(reply)?.accessToken
-    }
-
-    private func saveUnsaved(of account: AccountID, _ generation: Generation) async throws -> Bool {
-        guard let held = unsaved.withLock({ $0[account] }), held.before.generation == generation else { return false }
-        _ = try await save(held)
-        return true
-    }
-
-    private func save(_ reply: RefreshReply) async throws -> AuthSession? {
-        let account: AccountID = reply.account
-        var held: RefreshReply = reply
-        let deadline: Deadline = Deadline(after: ledger.timeout)
-        var pause: Backoff = Backoff(from: .milliseconds(1), to: .seconds(1))
-        while true {
-            do {
-                let session: AuthSession? = try await ledger.commit(held, revoking: revoke != nil)
-                unsaved.withLock { if $0[account]?.attempt == held.attempt { $0[account] = nil } }
-                if session != nil { ledger.events.send(SessionEvent(kind: .refreshed, account: account)) }
-                return session
-            } catch {
-                held.isRetry = true
-                unsaved.withLock { $0[account] = held }
-                guard let error = error as? StoreError else { throw error }
-                if deadline.hasPassed {
-                    throw StoreError(
-                        error.code, "\(error.message) The refreshed token is held in memory until it can be saved.")
-                }
-                try await Task.sleep(for: pause.next())
-            }
-        }
     }
 }

@@ -6,54 +6,78 @@ import KeyberthSystem
 /// However many tasks, processes and machines share a store, a token is refreshed once. Only a sign-out, or the
 /// server's rejection of the current refresh token, ends a session.
 public final class SessionManager: Sendable {
+    /// A token with more seconds left than this is worth handing out while its refresh is slow or fails.
+    private static let usefulLife: Double = 10
+
     private let ledger: SessionLedger
+    private let authority: TokenAuthority?
     private let options: Options
-    private let refresher: Refresher
+    private let schedule: RefreshSchedule
+    private let refresher: Refresher?
     private let background: BackgroundWork?
 
     /// Makes a manager. Without an `authority` it neither refreshes nor revokes.
     public init(stores: Stores, authority: TokenAuthority? = nil, options: Options = Options()) {
+        let schedule: RefreshSchedule = RefreshSchedule(margin: options.refreshMargin)
         ledger = stores.ledger
+        self.authority = authority
         self.options = options
-        refresher = Refresher(ledger: stores.ledger, authority: authority, options: options)
-        background = options.worksInBackground ? BackgroundWork(refresher) : nil
+        self.schedule = schedule
+        refresher = (options.isReadOnly ? nil : authority).map {
+            Refresher(ledger: stores.ledger, authority: $0, options: options, schedule: schedule)
+        }
+        background =
+            options.worksInBackground ? BackgroundWork(stores.ledger, authority: authority, options: options) : nil
     }
 
-    /// Starts a new session for the account, in place of any it had.
+    /// Starts a new session for the account, in place of any it had. It belongs to this manager's authority.
     ///
     /// If `old` is given, that account is signed out, and its snapshots are gone, before the new one is visible.
     /// If the new session cannot be stored, `old` stays signed in.
     public func signIn(_ session: AuthSession, as account: AccountID, replacing old: AccountID? = nil) async throws {
         defer { background?.wake() }
-        try await ledger.signIn(session, as: account, replacing: old, revoke: refresher.revoke)
+        let issuer: Issuer? = if let authority { authority.issuer } else { ledger.presumedIssuer }
+        try await ledger.signIn(session, from: issuer, as: account, replacing: old, revoker: revoker(on: .signOut))
     }
 
     /// Returns a valid access token, refreshing it if it is about to expire or equals `rejected`.
     ///
-    /// Pass `rejected` after the server has refused a token. Cancelling the caller does not stop a refresh.
+    /// Pass `rejected` after the server has refused a token. Cancelling the caller does not stop a refresh, and a token
+    /// that is still valid is returned within a second, while its refresh goes on.
     /// Only the error ``StoreError/Code/signedOut`` means that the user must sign in again.
     public func accessToken(for account: AccountID, rejected: Secret? = nil) async throws -> Secret {
         while true {
-            guard let live = try await ledger.load(account).get() else { throw StoreError.signedOut(account) }
-            let session: AuthSession = live.record.session
-            let isRejected: Bool = session.accessToken == rejected
-            guard isRejected || refresher.isDue(live, of: account) else { return session.accessToken }
+            let live: SessionLedger.Live = try await session(of: account)
+            let token: Secret = live.record.session.accessToken
+            let isRejected: Bool = token == rejected
+            guard isRejected || schedule.isDue(live, at: ledger.now()) else { return token }
+            let isStillGood: Bool = !isRejected && secondsLeft(of: live) > Self.usefulLife
             do {
-                // Nil means that the session ended or was replaced meanwhile.
-                if let token = try await refresher.token(after: live, of: account) { return token }
+                guard let refresher else { throw cannotRefresh(account) }
+                if let next = try await refresher.token(after: live, of: account, isStillGood: isStillGood) {
+                    return next
+                }
             } catch {
                 let code: StoreError.Code? = (error as? StoreError)?.code
-                if code != .expired { background?.wake() }
+                if code != .expired, !isStillGood { background?.wake() }
                 if isRejected || code == .signedOut || error is CancellationError { throw error }
                 // An early refresh that fails is no reason to withhold a token that still works.
-                let remaining: Double = session.expiresAt?.timeIntervalSince(ledger.now()) ?? .infinity
-                guard remaining > (code == .expired ? 0 : 10),
-                    try await ledger.current(of: account) == live.generation
-                else { throw error }
-                return session.accessToken
+                guard isStillGood || code == .expired, secondsLeft(of: live) > 0 else { throw error }
+                if try await ledger.current(of: account) == live.generation { return token }
             }
         }
     }
+
+    /// What ``accessToken(for:rejected:)`` gives, unless that might call the server.
+    package func storedAccessToken(for account: AccountID, rejected: Secret?) async throws -> Secret? {
+        guard refresher != nil else { return try await accessToken(for: account, rejected: rejected) }
+        let live: SessionLedger.Live = try await session(of: account)
+        let token: Secret = live.record.session.accessToken
+        return token == rejected || schedule.isDue(live, at: ledger.now()) ? nil : token
+    }
+
+    /// Whether ``shutdown()`` has anything to wait for.
+    package var isRefreshing: Bool { refresher?.running.isEmpty == false }
 
     /// Waits until the account's session can be read, or is known to be missing. It shows no prompt.
     /// After `timeout`, it throws the reason why the store is still unavailable.
@@ -70,19 +94,65 @@ public final class SessionManager: Sendable {
     /// It succeeds while the store is locked, while the server is away, and during a refresh.
     @discardableResult
     public func signOut(_ account: AccountID) async throws -> [PendingWork] {
-        let pending: [PendingWork] = try await ledger.signOut(account, revoke: refresher.revoke)
+        let pending: [PendingWork] = try await ledger.signOut(account, revoker: revoker(on: .signOut))
         if !pending.isEmpty { background?.wake() }
         return pending
     }
 
-    /// Tries all pending work now, whichever process left it, and returns what remains.
+    /// Tries the pending work now, whichever process left it, and returns what remains.
+    ///
+    /// All revocations share one time-out, and one that keeps failing waits for its turn.
     @discardableResult
-    public func finishPendingWork() async throws -> [PendingWork] { try await refresher.finishPendingWork() }
+    public func finishPendingWork() async throws -> [PendingWork] {
+        let unsaved: [PendingWork] = await refresher?.unsavedReplies() ?? []
+        let deadline: Deadline = Deadline(after: ledger.timeout + (authority.map(options.serverTimeout) ?? .zero))
+        let pending: [PendingWork] = try await ledger.finishWork(
+            revoker: revoker(on: .request), width: options.cleanupWidth, until: deadline)
+        await ledger.blankSnapshotsEndedElsewhere(until: deadline)
+        return unsaved + pending
+    }
 
     /// Removes expired sessions and finished journal entries; see ``Options/retention`` and ``Options/idleLimit``.
+    ///
+    /// A clock may have jumped, so what it finds over is removed by a call at least an hour later.
     @discardableResult
-    public func prune() async throws -> PruneReport { try await refresher.prune() }
+    public func prune() async throws -> PruneReport {
+        try await ledger.prune(retention: options.retention, idleLimit: options.idleLimit)
+    }
+
+    /// Stops the background work, starts no more refreshes, and waits until those that have been sent are saved.
+    /// Call it before the app ends. Cancelling the caller does not shorten it.
+    ///
+    /// Tokens that need no refresh can still be had afterwards. The result names the accounts whose reply the store
+    /// would not take; the manager goes on trying for as long as the process lives, and this can be called again.
+    @discardableResult
+    public func shutdown() async -> [PendingWork] {
+        async let unsaved: [PendingWork]? = refresher?.shutDown()
+        await background?.stop()
+        return await unsaved ?? []
+    }
 
     /// What happens to sessions from now on, through this manager's ``Stores``. Other processes' doings are not seen.
     public func events() -> AsyncStream<SessionEvent> { ledger.events.listen() }
+
+    private func session(of account: AccountID) async throws -> SessionLedger.Live {
+        guard let live = try await ledger.load(account).get() else { throw StoreError.signedOut(account) }
+        return live
+    }
+
+    private func secondsLeft(of live: SessionLedger.Live) -> Double {
+        live.record.expiry?.timeIntervalSince(ledger.now()) ?? .infinity
+    }
+
+    private func revoker(on occasion: Revoker.Occasion) -> Revoker? {
+        authority.map { Revoker($0, in: ledger, on: occasion, options: options) }
+    }
+
+    private func cannotRefresh(_ account: AccountID) -> StoreError {
+        let cause: String = options.isReadOnly ? "this process is read-only" : "no token server is configured"
+        return StoreError(
+            .expired,
+            "The access token of \(Text.quoted(account.description)) needs a refresh, and \(cause). "
+                + "Refresh it elsewhere, or sign in again.")
+    }
 }

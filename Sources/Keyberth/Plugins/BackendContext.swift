@@ -28,7 +28,7 @@ public struct BackendContext: Sendable {
         dataFolder = try StoreError.translating { "\(try folders.data())/\(name)" }
         keyFolder = try StoreError.translating { "\(try folders.state())/\(name)" }
         environment = configuration.environment
-        timeout = configuration.timeout
+        timeout = configuration.timeout.bounded
         self.settings = settings
         self.plugins = plugins
     }

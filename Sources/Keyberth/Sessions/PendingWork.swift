@@ -11,7 +11,7 @@ public struct PendingWork: Hashable, Sendable {
         public static let revocation: Kind = Kind(description: "revocation")
         /// The credential is to be deleted from the store. No API returns it meanwhile.
         public static let deletion: Kind = Kind(description: "deletion")
-        /// A token that was refreshed while the store was locked is to be moved into the session.
+        /// A token that was refreshed while the store was locked or failing is to be moved into the session.
         public static let adoption: Kind = Kind(description: "adoption")
     }
 
@@ -25,7 +25,6 @@ public struct PendingWork: Hashable, Sendable {
     init(_ kind: Kind, of account: AccountID, because error: any Error) {
         self.kind = kind
         self.account = account
-        // An app's own error may quote a token, so only its type is kept.
-        obstacle = error as? StoreError ?? StoreError(.server, "It was stopped by an error of type \(type(of: error)).")
+        obstacle = StoreError(describing: error)
     }
 }

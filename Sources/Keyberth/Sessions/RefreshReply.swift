@@ -10,3 +10,14 @@ struct RefreshReply: Sendable {
     /// Whether an earlier try to store it failed.
     var isRetry: Bool = false
 }
+
+/// A reply that rotated the refresh token, and is unusable apart from that.
+package struct PartialReply: Error {
+    let refreshToken: Secret
+    let error: StoreError
+
+    package init(refreshToken: Secret, error: StoreError) {
+        self.refreshToken = refreshToken
+        self.error = error
+    }
+}

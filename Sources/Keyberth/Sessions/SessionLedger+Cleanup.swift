@@ -1,20 +1,21 @@
 import FoundationEssentials
+import KeyberthSystem
 
 extension SessionLedger {
-    typealias Revoke = @Sendable (AuthSession) async throws -> Void
-
-    /// How long a credential is kept for a revocation that does not get through: thirty days.
-    static let revocationPatience: Int = 30 * 86_400
-
-    /// Does what can be done now for every account, `width` at a time, and returns the rest.
-    func finishWork(revoke: Revoke?, width: Int) async throws -> [PendingWork] {
-        let accounts: [AccountID] = try await journal.entries(onlyWithPendingWork: true).keys.sorted()
+    /// Does what can be done by the deadline for every account, `width` at a time, and returns the rest.
+    func finishWork(revoker: Revoker?, width: Int, until deadline: Deadline) async throws -> [PendingWork] {
+        let entries: [AccountID: JournalEntry] = try await journal.entries(onlyWithPendingWork: true)
         return try await withThrowingTaskGroup(of: [PendingWork].self) { group in
             var pending: [PendingWork] = []
-            for (index, account) in accounts.enumerated() {
+            for (index, (account, entry)) in entries.sorted(by: { $0.key < $1.key }).enumerated() {
                 if index >= width { pending += try await group.next() ?? [] }
                 try Task.checkCancellation()
-                group.addTask { await finishWork(for: account, revoke: revoke) }
+                if index >= width, deadline.hasPassed {
+                    let late: any Error = StoreError.translate(deadline.missed(waitingFor: "other pending work"))
+                    pending += entry.pendingKinds.map { PendingWork($0, of: account, because: late) }
+                } else {
+                    group.addTask { await finishWork(for: account, revoker: revoker) }
+                }
             }
             for try await more in group { pending += more }
             try Task.checkCancellation()
@@ -22,30 +23,30 @@ extension SessionLedger {
         }
     }
 
-    /// Finishes what a crash or a lock left over, short of calling a server. It gives up at the first sign that the
-    /// store is not answering, so that it cannot hold up an app's start for long.
-    func finishLocalWork() async {
-        guard let entries = try? await journal.entries(onlyWithPendingWork: true) else { return }
-        for (account, entry) in entries.sorted(by: { $0.key < $1.key }) where !entry.awaitsOnlyRevocation {
-            let pending: [PendingWork] = await finishWork(for: account, revoke: nil)
-            if pending.contains(where: { $0.obstacle.code == .timedOut || $0.obstacle.code == .unreachable }) { return }
-        }
-    }
-
     /// Does what can be done now for one account. Failures are not thrown but returned, as pending work.
-    func finishWork(for account: AccountID, revoke: Revoke?) async -> [PendingWork] {
+    func finishWork(for account: AccountID, revoker: Revoker?) async -> [PendingWork] {
         var pending: [PendingWork] = []
+        let deadline: Deadline = Deadline(after: timeout)
         do {
             // A migration carries the work along, and the target finishes it.
             guard try await fence.state() == nil else { return [] }
             guard var entry = try await journal.entry(for: account) else { return [] }
             do {
-                if entry.hasStrays { entry = try await adoptStrays(of: account, revoking: revoke != nil) }
+                if entry.hasStrays { entry = try await adoptStrays(of: account, revoking: revoker?.canRevoke == true) }
             } catch {
                 // The store cannot be listed now, but the snapshots may still be within reach.
                 pending.append(PendingWork(.deletion, of: account, because: error))
             }
-            for leftover in entry.leftovers { pending += await clear(leftover, of: account, revoke: revoke) }
+            pending += await blankSnapshots(of: entry, account)
+            // The latest comes first, because that is the one that a sign-out was about.
+            for leftover in entry.leftovers.reversed() {
+                let open: [PendingWork.Kind] = [.revocation, .deletion].filter(leftover.work.contains)
+                if deadline.hasPassed, let stall = pending.last?.obstacle, stall.isStall {
+                    pending += open.map { PendingWork($0, of: account, because: stall) }
+                } else if !open.isEmpty {
+                    pending += await clear(leftover, of: account, revoker: revoker, waitingUntil: deadline)
+                }
+            }
             if entry.isRefreshing, let generation = entry.current {
                 pending += await settleAbandonedRefresh(of: account, generation)
             }
@@ -67,23 +68,29 @@ extension SessionLedger {
         return try await journal.update(account) { $0.adoptStrays(found, revoking: revoking, at: now()) }
     }
 
-    private func clear(_ leftover: JournalEntry.Leftover, of account: AccountID, revoke: Revoke?) async -> [PendingWork]
-    {
-        let generation: Generation = leftover.generation
+    private func blankSnapshots(of entry: JournalEntry, _ account: AccountID) async -> [PendingWork] {
         var pending: [PendingWork] = []
-        if leftover.work.contains(.snapshots) {
+        for leftover in entry.leftovers.reversed() where leftover.work.contains(.snapshots) {
             do {
-                try await snapshots.blank(ownedBy: SnapshotOwner(generation))
-                try await journal.update(account) { $0.finish([.snapshots], of: generation) }
+                try await snapshots.blank(ownedBy: SnapshotOwner(leftover.generation))
+                try await journal.update(account) { $0.finish([.snapshots], of: leftover.generation) }
             } catch {
                 pending.append(PendingWork(.snapshots, of: account, because: error))
+                if (error as? StoreError)?.code == .timedOut { break }
             }
         }
+        return pending
+    }
+
+    /// Revokes and deletes an ended generation.
+    private func clear(
+        _ leftover: JournalEntry.Leftover, of account: AccountID, revoker: Revoker?, waitingUntil deadline: Deadline
+    ) async -> [PendingWork] {
+        let generation: Generation = leftover.generation
         var open: [PendingWork.Kind] = [.revocation, .deletion].filter(leftover.work.contains)
-        guard !open.isEmpty else { return pending }
         do {
             // Rival clean-ups queue at the save lock, but a sign-in or an app's start does not wait for a revocation.
-            let patience: Duration = revoke == nil && open.contains(.revocation) ? .zero : timeout
+            let patience: Duration = revoker == nil && open.contains(.revocation) ? .zero : deadline.remaining
             guard let turn = try await journal.lock(generation.saveLock, waiting: patience) else {
                 throw StoreError(.conflict, "Another clean-up or a save is still running. This will be tried again.")
             }
@@ -97,40 +104,39 @@ extension SessionLedger {
                     // The lock was free, so a sign-in that is still staged has died. This keeps it from committing.
                     let entry: JournalEntry = try await journal.update(account) { $0.finish([], of: generation) }
                     guard let leftover = entry.leftover(generation) else { return }
-                    if leftover.work.contains(.revocation) {
-                        try await revokeTokens(leftover, of: account, with: revoke)
+                    if leftover.work.contains(.revocation),
+                        case let records = try await recordsToRevoke(generation, of: account), !records.isEmpty
+                    {
+                        guard let revoker else { throw Revoker.absent }
+                        try await revoker.revoke(records, of: account, endedAt: leftover.since)
                     }
                     open = [.deletion]
                     try await delete(generation, of: account)
                     try await journal.update(account) { $0.finish([.revocation, .deletion], of: generation) }
                 }
             }
+            return []
         } catch {
-            pending += open.map { PendingWork($0, of: account, because: error) }
+            return open.map { PendingWork($0, of: account, because: error) }
         }
-        return pending
     }
 
-    private func revokeTokens(_ leftover: JournalEntry.Leftover, of account: AccountID, with revoke: Revoke?)
-        async throws
-    {
-        guard now().wholeSeconds - leftover.since < Self.revocationPatience else { return }
+    private func recordsToRevoke(_ generation: Generation, of account: AccountID) async throws -> [IntactRecord] {
         // An app may sign in again with the very tokens it signed out with.
         var spared: [Secret] = []
         if let current = try await current(of: account), let record = try await intactRecord(.session(account, current))
         {
-            spared.append(record.session.credential)
+            spared.append(record.content.session.credential)
         }
-        for id in [SecretID.spool(account, leftover.generation), .session(account, leftover.generation)] {
-            guard let session = try await intactRecord(id)?.session, !spared.contains(session.credential) else {
-                continue
-            }
-            guard let revoke else {
-                throw StoreError(.configuration, "This process does not revoke tokens. One that does will finish this.")
-            }
-            try await probe.measure(.revoke, protection: nil) { try await revoke(session) }
-            spared.append(session.credential)
+        var records: [IntactRecord] = []
+        for id in [SecretID.spool(account, generation), .session(account, generation)] {
+            guard let record = try await intactRecord(id), !spared.contains(record.content.session.credential),
+                (try? record.content.readNotes()) != nil
+            else { continue }
+            records.append(record)
+            spared.append(record.content.session.credential)
         }
+        return records
     }
 
     private func delete(_ generation: Generation, of account: AccountID) async throws {
@@ -144,7 +150,14 @@ extension SessionLedger {
 }
 
 extension JournalEntry {
-    fileprivate var awaitsOnlyRevocation: Bool {
-        !hasStrays && !isRefreshing && leftovers.allSatisfy { $0.work == [.revocation, .deletion] }
+    fileprivate var pendingKinds: [PendingWork.Kind] {
+        [.snapshots, .revocation, .deletion].filter { kind in
+            leftovers.contains { $0.work.contains(kind) } || (kind == .deletion && hasStrays)
+        } + (isRefreshing ? [.adoption] : [])
     }
+}
+
+extension StoreError {
+    /// Whether the next call would most likely wait in vain too.
+    var isStall: Bool { code == .timedOut || code == .unreachable }
 }

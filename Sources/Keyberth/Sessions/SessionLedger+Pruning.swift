@@ -5,15 +5,16 @@ extension SessionLedger {
     func prune(retention: Duration, idleLimit: Duration?) async throws -> PruneReport {
         try await fence.checkWritable()
         var report: PruneReport = PruneReport()
+        var time: ConfirmedTime = ConfirmedTime(in: self)
         let entries: [AccountID: JournalEntry] = try await journal.entries(onlyWithPendingWork: false)
         for (account, entry) in entries.sorted(by: { $0.key < $1.key }) where !entry.hasPendingWork {
             try Task.checkCancellation()
             if let generation = entry.current {
-                if try await endIfExpired(account, generation, retention: retention, idleLimit: idleLimit) {
+                if try await endIfExpired(account, generation, retention: retention, idleLimit: idleLimit, by: &time) {
                     report.sessions += 1
                 }
             } else if let mark = entry.signedOutAt, !entry.isExported,
-                .seconds(now().timeIntervalSince1970 - Double(mark)) >= retention
+                try await time.hasPassed(Double(mark) + retention / .seconds(1), writtenAt: Double(mark))
             {
                 // A write that timed out may have landed after clean-up. Without the mark it would read as damage.
                 if try await adoptStrays(of: account, revoking: false).hasPendingWork { continue }
@@ -23,14 +24,17 @@ extension SessionLedger {
         return report
     }
 
-    private func endIfExpired(_ account: AccountID, _ generation: Generation, retention: Duration, idleLimit: Duration?)
+    private func endIfExpired(_ account: AccountID, _ generation: Generation, retention: Duration, idleLimit: Duration?, by time: inout ConfirmedTime)
         async throws -> Bool
     {
         func isExpired() async throws -> Bool {
-            guard let session = try await intactRecord(.session(account, generation))?.session,
-                let expiry = session.expiresAt, let limit = session.refreshToken == nil ? retention : idleLimit
+            guard let record = try await intactRecord(.session(account, generation))?.content,
+                let expiry = record.session.expiresAt,
+                let limit = record.session.refreshToken == nil ? retention : idleLimit
             else { return false }
-            return now().timeIntervalSince(expiry) >= limit / .seconds(1)
+            let savedAt: Int? = try? record.readNotes().savedAt
+            return try await time.hasPassed(
+                expiry.timeIntervalSince1970 + limit / .seconds(1), writtenAt: savedAt.map(Double.init))
         }
 
         guard try await isExpired(), let held = try await journal.lock(generation.workLock, waiting: .zero) else {
@@ -46,7 +50,7 @@ extension SessionLedger {
         }
         guard hasEnded else { return false }
         events.send(SessionEvent(kind: .signedOut, account: account))
-        _ = await finishWork(for: account, revoke: nil)
+        _ = await finishWork(for: account, revoker: nil)
         return true
     }
 }

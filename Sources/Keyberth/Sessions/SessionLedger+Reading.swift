@@ -54,7 +54,7 @@ extension SessionLedger {
             return nil
         }
         // The spool is read first: adoption writes the record and then removes the spool.
-        let spooled: SessionRecord? = entry.isRefreshing ? try await intactRecord(.spool(account, generation)) : nil
+        let spooled: SessionRecord? = entry.isRefreshing ? try await intactRecord(.spool(account, generation))?.content : nil
         guard let stored = try await store.read(.session(account, generation)).get() else {
             throw StoreError.damagedSession(account, "It is signed in, but its record is gone from the store")
         }
@@ -87,9 +87,10 @@ extension SessionLedger {
     }
 
     /// A record, or nil if it is missing or damaged.
-    func intactRecord(_ id: SecretID) async throws -> SessionRecord? {
+    func intactRecord(_ id: SecretID) async throws -> IntactRecord? {
         do {
-            return try await store.read(id).get().map { try SessionRecord(decoding: $0.value) }
+            return try await store.read(id).get().map {
+ IntactRecord(id: id, stored: $0, content: try SessionRecord(decoding: $0.value)) }
         } catch let error as StoreError where error.code == .damaged {
             return nil
         }
@@ -97,6 +98,11 @@ extension SessionLedger {
 }
 
 extension SessionLedger.Live {
+    /// The session's own record. The spool must have been adopted.
+    func intact(for account: AccountID) -> IntactRecord {
+        IntactRecord(id: .session(account, generation), stored: stored, content: record)
+    }
+
     fileprivate init(_ stored: StoredSecret, of generation: Generation) throws {
         self.init(generation: generation, record: try SessionRecord(decoding: stored.value), stored: stored)
     }

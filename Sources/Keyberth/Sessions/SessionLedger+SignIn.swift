@@ -1,25 +1,32 @@
 package import FoundationEssentials
 
 extension SessionLedger {
-    /// Starts a new generation. `revoke` is for the session of the account that it replaces.
-    func signIn(_ session: AuthSession, as account: AccountID, replacing old: AccountID?, revoke: Revoke?) async throws
-    {
-        let record: Secret = try SessionRecord(session).encoded()
+    /// Starts a new generation. `revoker` is for the session of the account that it replaces.
+    func signIn(
+        _ session: AuthSession, from issuer: Issuer?, as account: AccountID, replacing old: AccountID?, revoker: Revoker?
+    ) async throws {
+        let record: Secret = try newRecord(of: session, from: issuer)
         let other: AccountID? = old == account ? nil : old
+        let revokes: Bool = if let other { await revoker?.isWanted(for: other) == true } else { false }
         try await probe.measure(.saveSession, protection: details.protection) {
-            try await fence.admit {
-                try await begin(account, with: record, replacing: other, revoking: revoke != nil)
-            }
+            try await fence.admit { try await begin(account, with: record, replacing: other, revoking: revokes) }
         }
-        if let other, let revoke { _ = await finishWork(for: other, revoke: revoke) }
+        if let other, revokes { _ = await finishWork(for: other, revoker: revoker) }
     }
 
     /// Marks the journal, which is the sign-out, and then cleans up as far as it can.
-    func signOut(_ account: AccountID, revoke: Revoke?) async throws -> [PendingWork] {
+    func signOut(_ account: AccountID, revoker: Revoker?) async throws -> [PendingWork] {
         try await probe.measure(.signOut, protection: nil) {
-            try await fence.admit { try await markSignedOut(account, revoking: revoke != nil) }
-            return await finishWork(for: account, revoke: revoke)
+            let revokes: Bool = await revoker?.isWanted(for: account) == true
+            try await fence.admit { try await markSignedOut(account, revoking: revokes) }
+            return await finishWork(for: account, revoker: revoker)
         }
+    }
+
+    func newRecord(of session: AuthSession, from issuer: Issuer?) throws -> Secret {
+        var record: SessionRecord = SessionRecord(session)
+        record.notes = SessionNotes(issuer: issuer, savedAt: now()).encoded
+        return try record.encoded()
     }
 
     func begin(_ account: AccountID, with record: Secret, replacing old: AccountID?, revoking: Bool) async throws {
@@ -47,8 +54,8 @@ extension SessionLedger {
             }
         }
         events.send(SessionEvent(kind: .signedIn, account: account))
-        if entry.hasPendingWork { _ = await finishWork(for: account, revoke: nil) }
-        if let old { _ = await finishWork(for: old, revoke: nil) }
+        if entry.hasPendingWork { _ = await finishWork(for: account, revoker: nil) }
+        if let old { _ = await finishWork(for: old, revoker: nil) }
     }
 
     /// Writes a generation's first record, under its work lock. The journal hears of it first, so that a crash

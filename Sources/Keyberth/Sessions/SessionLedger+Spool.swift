@@ -72,7 +72,7 @@ extension SessionLedger {
         async throws -> AuthSession
     {
         let id: SecretID = .session(account, generation)
-        let record: Secret = try SessionRecord(reply.session, refreshedAt: reply.refreshedAt).encoded()
+        let record: Secret = try reply.settled.encoded()
         var version: SecretVersion = expected.version
         while true {
             do {

@@ -24,6 +24,40 @@ package struct SessionLedger: SessionStore {
     let backendRecord: BackendRecord
     let probe: Probe
     let events: Broadcast<SessionEvent> = Broadcast()
+    /// The configuration's own token server.
+    let configuredIssuer: Issuer?
+    /// The folder on whose disk the sessions are written. Nil if they are on a server or in memory.
+    let localFolder: String?
+    /// The snapshots, if the sessions are shared with other machines, whose sign-outs cannot reach them.
+    let localSnapshots: (store: any WidgetSnapshotStore, owners: OwnerLookup)?
+
+    init(
+        _ configuration: StoreConfiguration, context: BackendContext, store: any SecretStore, details: SecretDetails,
+        snapshots: OpenSnapshots, probe: Probe
+    ) {
+        let isShared: Bool = store is any JournalingStore && store.capabilities.thisDeviceOnly == .unsupported
+        self.store = store
+        self.snapshots = snapshots.probed
+        self.details = details
+        self.probe = probe
+        journal = context.journal(of: store)
+        timeout = context.timeout
+        now = configuration.now
+        shortcut = store as? any SessionShortcut
+        backendRecord = BackendRecord(context)
+        configuredIssuer = configuration.oauth.map(Issuer.init)
+        localFolder = isShared || store is any VolatileStore ? nil : context.dataFolder
+        localSnapshots =
+            isShared && !snapshots.isWithSessions
+            ? (store as? any JournalingStore).map { (snapshots.base, OwnerLookup($0)) } : nil
+    }
+
+    /// The issuer of a session that came with no word of one.
+    var presumedIssuer: Issuer? {
+        var issuer: Issuer? = configuredIssuer
+        issuer?.isPresumed = true
+        return issuer
+    }
 
     package var fence: MigrationFence { MigrationFence(journal: journal, timeout: timeout) }
 
@@ -35,19 +69,19 @@ package struct SessionLedger: SessionStore {
     }
 
     package func save(_ session: AuthSession, for account: AccountID) async throws {
-        let record: Secret = try SessionRecord(session).encoded()
+        let record: Secret = try newRecord(of: session, from: presumedIssuer)
         try await probe.measure(.saveSession, protection: details.protection) {
             try await fence.admit {
                 guard let generation = try await journal.entry(for: account)?.current else {
                     return try await begin(account, with: record, replacing: nil, revoking: false)
                 }
-                try await overwrite(account, generation, with: record)
+                try await overwrite(account, generation, with: session)
             }
         }
     }
 
     package func remove(_ account: AccountID) async throws {
-        _ = try await signOut(account, revoke: nil)
+        _ = try await signOut(account, revoker: nil)
     }
 
     package func accounts() async throws -> [AccountID] {
@@ -79,13 +113,32 @@ package struct SessionLedger: SessionStore {
         return entry?.current
     }
 
-    private func overwrite(_ account: AccountID, _ generation: Generation, with record: Secret) async throws {
+    private func overwrite(_ account: AccountID, _ generation: Generation, with session: AuthSession) async throws {
         try await journal.withLock(generation.saveLock, waiting: timeout, for: "another save of this session") {
             // If the session ended meanwhile, this save counts as having come just before. It must not sign in again.
             guard let entry = try await journal.entry(for: account), entry.current == generation else { return }
-            try await store.write(record, to: .session(account, generation), details: details, expecting: nil)
+            let id: SecretID = .session(account, generation)
+            let record: Secret = try newRecord(of: session, from: try await issuer(in: id) ?? presumedIssuer)
+            try await store.write(record, to: id, details: details, expecting: nil)
             if entry.isRefreshing { try await store.remove(.spool(account, generation), expecting: nil) }
         }
+    }
+
+    /// A save must be able to mend a damaged record, and to replace one of class B that it cannot read.
+    private func issuer(in id: SecretID) async throws -> Issuer? {
+        do {
+            return try await intactRecord(id)?.content.readNotes().issuer
+        } catch let error as StoreError where !error.isStall && error.code != .newerFormat {
+            return nil
+        }
+    }
+
+    /// Notes are a help and no promise, so a store that will not take them stops nothing.
+    func replaceNotes(of record: IntactRecord, with notes: SessionNotes) async {
+        var content: SessionRecord = record.content
+        content.notes = notes.encoded
+        _ = try? await store.write(
+            content.encoded(), to: record.id, details: record.stored.details, expecting: record.stored.version)
     }
 }
 

@@ -7,6 +7,8 @@ package struct SessionRecord: Sendable, Equatable {
     package var refreshedAt: Date?
     /// In the spool only: the credential whose refresh produced it. The spool counts while the record still holds that.
     package var spent: Secret?
+    /// The encoded ``SessionNotes``, which a plain read has no need to parse.
+    package var notes: Secret?
 
     package init(_ session: AuthSession, refreshedAt: Date? = nil, spent: Secret? = nil) {
         self.session = session
@@ -25,10 +27,23 @@ package struct SessionRecord: Sendable, Equatable {
             let name: String = try reader.text()
             session.fields[name] = try reader.secret()
         }
+        notes = session.fields.removeValue(forKey: SessionNotes.field)
         refreshedAt = try reader.date()
         spent = try reader.flag() ? try reader.secret() : nil
         try reader.end()
     }
+
+    /// A spool's record as the session's own.
+    package var settled: SessionRecord {
+        var record: SessionRecord = self
+        record.spent = nil
+        return record
+    }
+
+    func readNotes() throws -> SessionNotes { try SessionNotes(notes) }
+
+    /// Whether it is within the limits of a record.
+    var fits: Bool { (try? encoded()) != nil }
 
     package func encoded() throws -> Secret {
         let writer: RecordWriter = RecordWriter(capacity: session.accessToken.count + 256)
@@ -37,12 +52,15 @@ package struct SessionRecord: Sendable, Equatable {
         writer.optional(session.refreshToken)
         writer.optional(session.expiresAt)
         writer.optional(session.scope.map { Secret($0) })
-        writer.count(session.fields.count)
+        // A server's field of the same name must not pass for the notes.
+        var fields: [String: Secret] = session.fields
+        fields[SessionNotes.field] = notes
+        writer.count(fields.count)
         var size: Int = session.accessToken.count + (session.refreshToken?.count ?? 0)
-        for (name, value) in session.fields.sorted(by: { $0.key < $1.key }) {
+        for (name, value) in fields.sorted(by: { $0.key < $1.key }) {
             writer.field(name)
             writer.field(value)
-            size += value.count
+            if name != SessionNotes.field { size += value.count }
         }
         writer.optional(refreshedAt)
         writer.optional(spent)
@@ -51,6 +69,13 @@ package struct SessionRecord: Sendable, Equatable {
         try Limits.check(record.count, of: "session with its field names", against: Limits.record)
         return record
     }
+}
+
+/// A record that could be read, and what it takes to replace it.
+struct IntactRecord: Sendable {
+    let id: SecretID
+    let stored: StoredSecret
+    let content: SessionRecord
 }
 
 extension RecordReader {

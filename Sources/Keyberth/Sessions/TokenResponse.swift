@@ -14,23 +14,25 @@ package struct TokenResponse {
     /// Without those that are null or empty, which servers send for "none".
     private let members: [String: JSON]
 
-    package init(_ body: Secret) throws {
+    /// A reply that `isLive` cannot be asked for again, so it is read even if it repeats a member or garbles some text.
+    package init(_ body: Secret, isLive: Bool) throws {
         try Limits.check(body.count, of: "token response", against: Limits.secret)
         var bytes: [UInt8] = body.revealBytes()
         defer { Secret.wipe(&bytes) }
+        let subject: String = "token response"
         let found: [JSON.Member]
         if let form = Text.utf8(from: bytes).flatMap(FormEncoding.decode) {
             found = form.map { JSON.Member($0.name, .string($0.value)) }
-        } else if let object = try JSON(parsing: bytes, of: "token response").members {
-            found = object
         } else {
-            throw Self.failure("is not a JSON object")
+            let json: JSON = isLive ? try JSON(parsingLeniently: bytes, of: subject) : try JSON(parsing: bytes, of: subject)
+            guard let object = json.members else { throw Self.failure("is not a JSON object") }
+            found = object
         }
         members = try Dictionary(
             found.filter { $0.value != .null && $0.value != .string("") }.map { ($0.key, $0.value) }
         ) {
-            guard $0 == $1 else { throw Self.failure("gives one parameter two values") }
-            return $0
+            guard $0 == $1 || isLive else { throw Self.failure("gives one parameter two values") }
+            return $1
         }
     }
 
@@ -43,30 +45,68 @@ package struct TokenResponse {
     /// The error in words that are safe to show.
     package var errorName: String { errorCode.map { "the error \($0)" } ?? "an error of its own" }
 
-    /// An unreadable lifetime counts as unknown here: a rotated token must not be dropped for its sake.
-    package func session(receivedAt: Date) throws -> AuthSession {
+    /// Each text by which a server may name its error. They are for comparing, never for showing.
+    package var errorTexts: [String] {
+        ["error", "error_code", "errorCode", "code", "type", "message", "error_description"].flatMap { name in
+            [members[name]?.scalarText, members["error"]?[name]?.scalarText].compactMap { $0 }
+        }
+    }
+
+    /// The next refresh token, if it names a usable one.
+    package var refreshToken: Secret? { try? token("refresh_token") }
+
+    /// The session in a response of unknown age, such as another program's token file.
+    package func savedSession(readAt now: Date) throws -> AuthSession {
+        guard members["expires_in"] == nil || lifetime != nil else {
+            throw Self.failure("has an expires_in that is not a number of seconds")
+        }
+        var session: AuthSession = try session(refreshToken: try token("refresh_token"))
+        // The time of issue may be the grant's and not this token's. Going by it must cost no more than a refresh.
+        let issue: Date? = session.refreshToken == nil ? nil : StatedExpiry.issue(in: texts)
+        let counted: Date? = lifetime.map { min(issue ?? now, now) + $0 }
+        let stated: StatedExpiry? =
+            StatedExpiry(members: texts) ?? (counted == nil ? StatedExpiry(token: session.accessToken) : nil)
+        session.expiresAt = [counted, stated?.ofSavedToken(at: now)].compactMap { $0 }.min()
+        return session
+    }
+
+    /// The session in the reply to a request that was sent at `now`. What is unreadable counts as left out, so that a
+    /// rotated token is not dropped for its sake.
+    package func newSession(askedAt now: Date, serverTime: Date?) throws -> AuthSession {
+        var session: AuthSession = try session(refreshToken: refreshToken)
+        session.expiresAt =
+            lifetime.map(now.addingTimeInterval)
+            ?? (StatedExpiry(members: texts) ?? StatedExpiry(token: session.accessToken))?
+            .ofNewToken(at: now, serverTime: serverTime)
+        return session
+    }
+
+    private func session(refreshToken: Secret?) throws -> AuthSession {
         guard let accessToken = try token("access_token") else {
             throw Self.failure(isError ? "holds \(errorName) and no access_token" : "has no access_token")
         }
         let scope: JSON? = members["scope"]
         let own: Set<String> = ["access_token", "refresh_token", "expires_in", "scope"]
         return AuthSession(
-            accessToken: accessToken, refreshToken: try token("refresh_token"),
-            expiresAt: lifetime.map(receivedAt.addingTimeInterval),
+            accessToken: accessToken, refreshToken: refreshToken,
             scope: scope?.string ?? scope?.elements?.compactMap(\.string).joined(separator: " "),
             fields: members.filter { !own.contains($0.key) }.mapValues { Secret($0.string ?? $0.text) })
     }
 
-    func checkLifetime() throws {
-        guard members["expires_in"] != nil, lifetime == nil else { return }
-        throw Self.failure("has an expires_in that is not a number of seconds")
+    private var texts: [(key: String, value: String)] {
+        members.compactMap { name, value in value.scalarText.map { (name, $0) } }
     }
 
     private var lifetime: Double? {
-        let value: JSON? = members["expires_in"]
-        let seconds: Double? = value?.double ?? value?.string.flatMap { Double($0.filter { !$0.isWhitespace }) }
+        func seconds(_ names: [String]) -> [Double] {
+            StatedExpiry.values(named: names, in: texts).compactMap { Double($0.filter { !$0.isWhitespace }) }
+        }
+
+        // Under these other names, a large number is a moment, and zero means "never".
+        let found: Double? =
+            seconds(["expiresin"]).first ?? seconds(["expires", "expiry", "expiration"]).first { $0 > 0 && $0 < 1e9 }
         let century: Double = 100 * 365 * 86_400
-        return seconds.flatMap { $0.isNaN ? nil : min(max($0, 0), century) }
+        return found.flatMap { $0.isNaN ? nil : min(max($0, 0), century) }
     }
 
     private func token(_ name: String) throws -> Secret? {

@@ -8,8 +8,10 @@ struct SecretBackedSnapshots: WidgetSnapshotStore {
     private let locks: any NamedLocks
     private let folder: String
     private let timeout: Duration
+    private let owners: OwnerLookup?
 
-    init(store: any SecretStore, context: BackendContext) {
+    init(store: any SecretStore, context: BackendContext, holdsSessions: Bool) {
+        owners = holdsSessions ? (store as? any JournalingStore).map(OwnerLookup.init) : nil
         self.store = store
         details = context.settings.details(in: store)
         folder = "\(context.dataFolder)/snapshots-\(context.settings.backend.lowercased())"
@@ -19,9 +21,12 @@ struct SecretBackedSnapshots: WidgetSnapshotStore {
 
     func read(_ widget: WidgetID) async throws -> ReadOutcome<WidgetSnapshot> {
         let outcome: ReadOutcome<WidgetSnapshot> = try await stored(widget)
-        guard case .value(let snapshot) = outcome, let owner = snapshot.owner,
-            try StoreError.translating({ try FileStatus.of(marker(for: owner)) }) != nil
-        else { return outcome }
+        guard case .value(let snapshot) = outcome, let owner = snapshot.owner else { return outcome }
+        do {
+            guard try await hasEnded(owner) else { return outcome }
+        } catch {
+            return try ReadOutcome(catching: error)
+        }
         var hidden: WidgetSnapshot = snapshot.blanked()
         hidden.revision = snapshot.revision + 1
         hidden.generatedAt = snapshot.generatedAt
@@ -85,6 +90,12 @@ struct SecretBackedSnapshots: WidgetSnapshotStore {
 
     /// A file that each writer holds open. Its closing wakes the watchers, even if the writer is killed.
     private var bell: String { "\(folder)/changed" }
+
+    /// A sign-out hides the owner's snapshots at once, however long it takes to blank them.
+    private func hasEnded(_ owner: SnapshotOwner) async throws -> Bool {
+        if try StoreError.translating({ try FileStatus.of(marker(for: owner)) }) != nil { return true }
+        return try await owners?.state(of: owner) == .ended
+    }
 
     private func marker(for owner: SnapshotOwner) -> String { "\(folder)/\(owner.generation).ended" }
 

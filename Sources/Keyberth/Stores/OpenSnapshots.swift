@@ -1,6 +1,10 @@
 /// The configured snapshot store, opened with or without the session store.
 struct OpenSnapshots {
     let probed: any WidgetSnapshotStore
+    /// The same without the hooks.
+    let base: any WidgetSnapshotStore
+    /// Whether they are in the store that holds the sessions.
+    let isWithSessions: Bool
     /// The secret store underneath, unless it is the session store.
     let separateStore: (any SecretStore)?
     let examinable: (any ExaminableStore)?
@@ -9,7 +13,9 @@ struct OpenSnapshots {
         let settings: BackendSettings = configuration.snapshots.inheriting(from: configuration.sessions)
         let context: BackendContext = try BackendContext(configuration, settings: settings, plugins: plugins)
         let plugin: StorePlugin = try plugins.plugin(named: settings.backend, at: "snapshots.backend")
-        let base: any WidgetSnapshotStore
+        isWithSessions =
+            settings.location.backend == configuration.sessions.location.backend
+            && settings.url == configuration.sessions.url
         var protection: Protection?
         switch plugin.factory {
         case .snapshots(let open, _):
@@ -20,7 +26,7 @@ struct OpenSnapshots {
             let shared: (any SecretStore)? = settings.location == configuration.sessions.location ? sessionStore : nil
             let store: any SecretStore = if let shared { shared } else { try await open(context) }
             protection = try settings.checkedDetails(in: store, at: "snapshots").protection
-            base = SecretBackedSnapshots(store: store, context: context)
+            base = SecretBackedSnapshots(store: store, context: context, holdsSessions: isWithSessions)
             separateStore = shared == nil ? store : nil
             examinable = separateStore as? any ExaminableStore
         }

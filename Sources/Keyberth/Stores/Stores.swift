@@ -58,9 +58,7 @@ public struct Stores: Sendable, CustomStringConvertible, CustomReflectable {
         separateSnapshotStore = opened.separateStore
         examinableSnapshots = opened.examinable
         ledger = SessionLedger(
-            store: store, journal: context.journal(of: store), snapshots: snapshots, details: details,
-            timeout: configuration.timeout, now: configuration.now, shortcut: store as? any SessionShortcut,
-            backendRecord: BackendRecord(context), probe: probe)
+            configuration, context: context, store: store, details: details, snapshots: opened, probe: probe)
         secrets = SecretItems(
             defaultService: context.group, store: store, defaults: details, fence: ledger.fence, probe: probe)
         var groups: [String: SecretItems] = [:]

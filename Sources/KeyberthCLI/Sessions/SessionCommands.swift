@@ -17,9 +17,7 @@ extension Command {
             try await SessionManager(for: stores).signIn(session, as: account, replacing: old)
             try call.report(JSON(["account": .string(account.description), "signedIn": .bool(true)]))
         },
-        Command(
-            name: "token", operands: ["ACCOUNT"], options: [rejected, noRefresh, wait],
-            summary: "Print a valid access token, refreshing it if needed.", run: token),
+        token,
         Command(
             name: "logout", operands: ["ACCOUNT"], summary: "Sign the account out.",
             details: "It succeeds while locked or offline, and lists on standard error what is left for later."
@@ -38,39 +36,6 @@ extension Command {
 
     private static let replacing: Option = Option(
         name: "--replacing", value: "OLD", help: "Sign this account out first.")
-    private static let rejected: Option = Option(
-        name: "--rejected", help: "Standard input holds a token that a server has just refused.")
-    private static let noRefresh: Option = Option(name: "--no-refresh", help: "Fail rather than refresh.")
-    private static let wait: Option = Option(
-        name: "--wait", value: "SECONDS", help: "Wait this long for the store to be unlocked.")
-
-    @Sendable private static func token(_ call: Invocation) async throws {
-        let account: AccountID = try AccountID(call.operands[0])
-        let patience: Duration? = try call.arguments.value(of: wait).map {
-            guard let seconds = Double($0), (0...1e9).contains(seconds) else {
-                throw usageError("--wait takes a number of seconds.")
-            }
-            return .seconds(seconds)
-        }
-        let refused: Secret? =
-            call.arguments.has(rejected) ? try Console.readSecret(of: "rejected token").withoutLineEnding : nil
-        if refused?.count == 0 {
-            throw usageError("--rejected needs the refused token on standard input, which is empty.")
-        }
-        let manager: SessionManager = SessionManager(
-            for: try await call.openStoresWithAnyOAuth(), isReadOnly: call.arguments.has(noRefresh))
-        if let patience { try await manager.waitUntilUnlocked(for: account, timeout: patience) }
-        let token: Secret = try await manager.accessToken(for: account, rejected: refused)
-        if call.wantsJSON {
-            try call.report(
-                JSON([
-                    "account": .string(account.description),
-                    "accessToken": .string(String(decoding: token.revealBytes(), as: UTF8.self)),
-                ]))
-        } else {
-            try Console.write(Secret(keyFrom: [token, Secret("\n")]))
-        }
-    }
 }
 
 extension SessionManager {
@@ -79,12 +44,13 @@ extension SessionManager {
         var options: Options = Options()
         options.worksInBackground = false
         options.isReadOnly = isReadOnly
-        let authority: TokenAuthority?
+        var authority: TokenAuthority?
         do {
             authority = try stores.configuration.authority()
         } catch {
             // Bad settings must not keep anyone signed in, so they fail only the calls to the server.
             authority = TokenAuthority(refresh: { _ in throw error }, revoke: { _ in throw error })
+            authority?.issuer = nil
         }
         self.init(stores: stores, authority: authority, options: options)
     }
@@ -100,11 +66,5 @@ extension PendingWork {
 
     var json: JSON {
         JSON(["kind": .string(kind.description), "account": .string(account.description), "obstacle": obstacle.json])
-    }
-}
-
-extension Secret {
-    fileprivate var withoutLineEnding: Secret {
-        slice(0..<withBytes { bytes in bytes.lastIndex { $0 != 0x0A && $0 != 0x0D }.map { $0 + 1 } ?? 0 })
     }
 }

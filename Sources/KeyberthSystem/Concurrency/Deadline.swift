@@ -7,7 +7,7 @@ package struct Deadline: Sendable {
     package init(after allowance: Duration) {
         self.allowance = allowance
         // A sleep far in the future overflows inside Dispatch.
-        instant = .now + min(allowance, .seconds(1_000_000_000))
+        instant = .now + min(max(allowance, .zero), .seconds(1_000_000_000))
     }
 
     package var hasPassed: Bool { .now >= instant }

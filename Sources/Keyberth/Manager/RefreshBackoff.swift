@@ -1,0 +1,52 @@
+import FoundationEssentials
+
+/// Keeps every process from asking a failing server again too soon.
+struct RefreshBackoff {
+    /// A caller with no usable token would rather sit out this many seconds than be refused.
+    private static let longestWaited: Double = 1
+    /// A token that is still good is in no hurry.
+    private static let shortestWhenEarly: Double = 5
+
+    let server: ServerPause
+    private let ledger: SessionLedger
+    private let settings: String
+    private let scale: Double
+
+    init(_ refresher: Refresher) {
+        ledger = refresher.ledger
+        settings = refresher.authority.settingsHash
+        scale = refresher.options.pauseScale
+        server = ServerPause(for: "refresh", at: refresher.authority, in: ledger)
+    }
+
+    /// What is left of the session's pause and the server's, if it is short enough to sit out. Throws otherwise.
+    func shortPause(for notes: SessionNotes, server paused: RetryState? = nil, isEarly: Bool) throws -> Duration {
+        let own: RetryState? = notes.refresh?.settings == settings ? notes.refresh : nil
+        var longest: Double = 0
+        for (state, shortest) in [(paused, 0), (own, isEarly ? Self.shortestWhenEarly * scale : 0)] {
+            guard let state else { continue }
+            let left: Double = state.remaining(at: ledger.now(), ofAtLeast: shortest)
+            if left > (isEarly ? 0 : Self.longestWaited) { throw state.refusal(left) }
+            longest = max(longest, left)
+        }
+        return .seconds(longest)
+    }
+
+    /// The notes after one more failure.
+    func noting(_ error: StoreError, in notes: SessionNotes) -> SessionNotes {
+        let failures: Int = (notes.refresh?.settings == settings ? notes.refresh?.failures ?? 0 : 0) + 1
+        var next: SessionNotes = notes
+        next.refresh = RetryState(
+            failures: failures, at: ledger.now(),
+            pause: RetryState.pause(after: failures, first: 0.25, factor: 2, longest: 60) * scale, error: error,
+            settings: settings)
+        return next
+    }
+
+    /// Stores a failure for the session and for the server.
+    func note(_ error: StoreError, of record: IntactRecord, _ notes: SessionNotes, duringOutage: Bool) async {
+        guard error.blamesServer else { return }
+        await server.note(error, countsAsOutage: notes.refresh == nil || duringOutage, scale: scale)
+        await ledger.replaceNotes(of: record, with: noting(error, in: notes))
+    }
+}

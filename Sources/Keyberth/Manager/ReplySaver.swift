@@ -1,0 +1,49 @@
+import KeyberthSystem
+
+/// Makes sure that a refresh's reply can be stored before its token is spent, and then does not give up storing it.
+struct ReplySaver {
+    /// The largest record, and the pages that a database changes along with it.
+    private static let room: Int = Limits.record + (192 << 10)
+
+    private let ledger: SessionLedger
+    private let running: RunningRefresh
+    private var reserve: DiskReserve?
+
+    init(preparing ledger: SessionLedger, for running: RunningRefresh) async throws {
+        self.ledger = ledger
+        self.running = running
+        try await (ledger.store as? any LockedWritingStore)?.prepareForLockedWrites()
+        guard let folder = ledger.localFolder else { return }
+        do {
+            reserve = try await performFileWork(on: folder, within: ledger.timeout) { _ in
+                try DiskReserve(bytes: Self.room, in: folder)
+            }
+        } catch let error as StoreError {
+            throw StoreError(error.code, "The token was not refreshed, since the reply might not fit. \(error.message)")
+        }
+    }
+
+    /// Returns the session to use, or nil if it has ended.
+    ///
+    /// The work lock stays held for as long as this takes. Whoever got it next would spend the old token again.
+    mutating func save(_ reply: RefreshReply, revoking: Bool) async throws -> AuthSession? {
+        var reply: RefreshReply = reply
+        let deadline: Deadline = Deadline(after: ledger.timeout)
+        var pause: Backoff = Backoff(from: .milliseconds(1), to: .seconds(1))
+        while true {
+            do {
+                return try await ledger.commit(reply, revoking: revoking)
+            } catch {
+                let cause: StoreError = StoreError(describing: error)
+                if error is CancellationError || cause.code == .tooLarge { throw error }
+                if reply.isRetry, deadline.hasPassed {
+                    let held: String = "The refreshed token is held in memory until it can be saved."
+                    running.report(.unsaved, telling: StoreError(cause.code, "\(cause.message) \(held)"))
+                }
+                reply.isRetry = true
+                reserve = nil
+                try await Task.sleep(for: pause.next())
+            }
+        }
+    }
+}

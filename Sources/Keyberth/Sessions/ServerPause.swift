@@ -1,0 +1,50 @@
+import FoundationEssentials
+import KeyberthSystem
+
+/// The pause that one endpoint gets for all accounts: when it asks for one, or when it is down.
+///
+/// It is only a courtesy, so a store that cannot keep it stops nothing.
+struct ServerPause: Sendable {
+    /// One session's trouble must not hold up the others, so this many must fail in a row.
+    private static let sessionsForOutage: Int = 5
+    private static let longestAsked: Double = 3600
+
+    let ledger: SessionLedger
+    private let id: SecretID
+    private let settings: String
+
+    init(for purpose: String, at authority: TokenAuthority, in ledger: SessionLedger) {
+        self.ledger = ledger
+        settings = authority.settingsHash
+        id = SecretID(reserved: "pause", account: "\(purpose):\(String(stableHash(authority.issuer?.server ?? ""), radix: 16))")
+    }
+
+    func read() async -> RetryState? {
+        guard let stored = try? await ledger.store.read(id).get() else { return nil }
+        return (try? JSON(parsing: stored.value.revealBytes(), of: "pause")).flatMap(RetryState.init)
+    }
+
+    /// Notes a failure. It `countsAsOutage` if it is the first in a row for its session.
+    func note(_ error: StoreError, countsAsOutage: Bool, scale: Double) async {
+        let asked: Double = min((error.retryAfter ?? .zero) / .seconds(1), Self.longestAsked)
+        let isDown: Bool = error.retryAfter != nil || error.code == .unreachable || error.code == .timedOut
+        guard asked > 0 || (isDown && countsAsOutage) else { return }
+        let (old, now): (RetryState?, Date) = (await read(), ledger.now())
+        // Calls that were under way together make one failure.
+        if let left = old?.remaining(at: now), left > 0, left >= asked { return }
+        let failures: Int = (old?.failures ?? 0) + 1
+        let own: Double =
+            countsAsOutage && failures >= Self.sessionsForOutage
+            ? RetryState.pause(after: failures - Self.sessionsForOutage + 1, first: 0.5, factor: 2, longest: 30) : 0
+        let state: RetryState = RetryState(
+            failures: failures, at: now, pause: max(asked, own * scale), error: error, settings: settings)
+        _ = try? await ledger.store.write(
+            Secret(bytes: state.json.bytes), to: id, details: ledger.details, expecting: nil)
+    }
+
+    /// Forgets the failures after a success, unless another call has been asked for a pause meanwhile.
+    func clear() async {
+        guard await read()?.remaining(at: ledger.now()) == 0 else { return }
+        try? await ledger.store.remove(id, expecting: nil)
+    }
+}

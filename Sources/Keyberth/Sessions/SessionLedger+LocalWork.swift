@@ -1,0 +1,76 @@
+import KeyberthSystem
+
+/// The clean-up that needs no token server, which any process does when it opens or unlocks the stores.
+extension SessionLedger {
+    /// Returns false at the first sign that the store is not answering.
+    private typealias Step = @Sendable () async -> Bool
+
+    private static let budget: Duration = .milliseconds(300)
+    /// So many are done however long they take, so that a slow machine gets somewhere too.
+    private static let fewestSteps: Int = 3
+
+    /// Finishes what a crash, a lock or another machine left over. What does not fit in a moment goes on in the
+    /// background, for as long as the process lives.
+    func finishLocalWork() async {
+        let deadline: Deadline = Deadline(after: Self.budget)
+        var steps: ArraySlice<Step> = await localSteps()[...]
+        while steps.startIndex < Self.fewestSteps || !deadline.hasPassed {
+            guard let step = steps.popFirst(), await step() else { return }
+        }
+        if !steps.isEmpty { Task.detached(priority: .utility) { [steps] in await Self.run(steps) } }
+    }
+
+    /// The same with no budget.
+    func finishAllLocalWork() async { await Self.run(await localSteps()[...]) }
+
+    /// Blanks this machine's snapshots of the sessions that another machine ended.
+    func blankSnapshotsEndedElsewhere(until deadline: Deadline) async {
+        for step in await snapshotSteps() {
+            guard await step(), !deadline.hasPassed, !Task.isCancelled else { return }
+        }
+    }
+
+    private static func run(_ steps: ArraySlice<Step>) async {
+        for step in steps {
+            guard await step() else { return }
+        }
+    }
+
+    /// What a user can see comes first.
+    private func localSteps() async -> [Step] {
+        guard let entries = try? await journal.entries(onlyWithPendingWork: true) else { return [] }
+        let accounts: [(isVisible: Bool, step: Step)] = entries.sorted { $0.key < $1.key }
+            .filter { !$0.value.awaitsOnlyRevocation }.map { account, entry in
+                let step: Step = { await !finishWork(for: account, revoker: nil).contains(where: \.obstacle.isStall) }
+                return (entry.leftovers.contains { $0.work.contains(.snapshots) }, step)
+            }
+        return accounts.filter(\.isVisible).map(\.step) + (await snapshotSteps())
+            + accounts.filter { !$0.isVisible }.map(\.step)
+    }
+
+    /// In no fixed order, so that a row of short-lived processes gets to them all.
+    private func snapshotSteps() async -> [Step] {
+        guard let (local, owners) = localSnapshots, let widgets = try? await local.widgets() else { return [] }
+        return widgets.shuffled().map { widget in
+            {
+                do {
+                    guard let owner = try await local.read(widget).get()?.owner,
+                        try await owners.state(of: owner) != .current
+                    else { return true }
+                    // Last, because a migration that switches meanwhile goes on to empty the store.
+                    try await fence.checkReadable()
+                    try await snapshots.blank(ownedBy: owner)
+                    return true
+                } catch {
+                    return (error as? StoreError)?.code == .damaged
+                }
+            }
+        }
+    }
+}
+
+extension JournalEntry {
+    fileprivate var awaitsOnlyRevocation: Bool {
+        !hasStrays && !isRefreshing && leftovers.allSatisfy { $0.work == [.revocation, .deletion] }
+    }
+}

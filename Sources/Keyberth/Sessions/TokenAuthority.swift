@@ -1,0 +1,78 @@
+/// The server that refreshes and revokes tokens. `KeyberthOAuth` makes one for OAuth 2.0; any other scheme is a closure.
+///
+/// A session records the authority that signed it in, and its tokens are given to no other.
+public struct TokenAuthority: Sendable {
+    package let refresh: @Sendable (AuthSession) async throws -> AuthSession
+    package let revoke: (@Sendable (AuthSession) async throws -> Void)?
+    /// How long the server may take, unless the manager's options say otherwise.
+    package var timeout: Duration = .seconds(30)
+    /// Nil in an authority that only reports why it cannot be used.
+    package var issuer: Issuer? = .unnamed
+    /// The servers whose sessions this one takes over.
+    package var formerServers: [String] = []
+    /// Tells one set of settings from another.
+    package var settingsHash: String = ""
+
+    /// Makes the authority named `unnamed`. If a store is shared with other closures, give each a name instead.
+    ///
+    /// Both closures should honour cancellation, which is how their deadline reaches them.
+    ///
+    /// - Parameters:
+    ///   - refresh: Obtains the next session. A refresh token, scope or field that it leaves out is kept. Only a
+    ///     ``StoreError`` with the code ``StoreError/Code/rejected`` ends the session.
+    ///   - revoke: Tells the server of a sign-out. If it throws, it is called again later, for thirty days.
+    public init(
+        refresh: @escaping @Sendable (AuthSession) async throws -> AuthSession,
+        revoke: (@Sendable (AuthSession) async throws -> Void)? = nil
+    ) {
+        self.refresh = refresh
+        self.revoke = revoke
+    }
+
+    /// Makes an authority with a name, which keeps its sessions apart from those of the store's other servers.
+    ///
+    /// - Parameters:
+    ///   - issuer: A name for the server that never changes. With an OAuth server's token URL, the closures and that
+    ///     server's settings share their sessions.
+    ///   - movedFrom: Earlier names or token URLs of the same server, whose sessions it takes over.
+    ///   - refresh: As in ``init(refresh:revoke:)``.
+    ///   - revoke: As in ``init(refresh:revoke:)``.
+    public init(
+        issuer: String, movedFrom: [String] = [], refresh: @escaping @Sendable (AuthSession) async throws -> AuthSession,
+        revoke: (@Sendable (AuthSession) async throws -> Void)? = nil
+    ) {
+        self.init(refresh: refresh, revoke: revoke)
+        self.issuer = Issuer(name: issuer)
+        formerServers = movedFrom
+    }
+
+    func hasMoved(from recorded: Issuer) -> Bool {
+        formerServers.contains { Issuer(name: $0).server == recorded.server }
+    }
+
+    /// Throws unless a session that records this issuer is this authority's. `configured` is the configuration's own.
+    func checkIssued(_ recorded: Issuer?, to account: AccountID, configured: Issuer?, forRevocation: Bool = false) throws
+    {
+        guard let issuer, let recorded, !hasMoved(from: recorded) else { return }
+        // A presumption guards against a change of configuration. It does not overrule the app's choice of manager.
+        if recorded.isPresumed, configured?.isSame(as: recorded) == true || issuer.client == nil { return }
+        let (name, isSame): (String, Bool) = (Text.quoted(account.description), recorded.isSame(as: issuer))
+        if isSame, !forRevocation || recorded.allowsRevocation(by: issuer) { return }
+        let difference: String =
+            isSame
+            ? "is revoked at \(Text.quoted(recorded.revocationHost ?? "")), not at the configured host"
+            : "is from \(recorded.description), not from \(issuer.description)"
+        throw StoreError(
+            .configuration,
+            "The session of \(name) \(difference), so nothing was sent. Use the settings that it was signed in with "
+                + "or, if the server has moved, list \(Text.quoted(recorded.server)) in movedFrom.")
+    }
+
+    /// The issuer to record once this authority has refreshed a session.
+    func binding(after recorded: Issuer?) -> Issuer? {
+        guard var next = issuer, let recorded, !recorded.isPresumed, !hasMoved(from: recorded) else { return issuer }
+        if next.client == nil { return recorded }
+        next.revocationHost = recorded.revocationHost ?? next.revocationHost
+        return next
+    }
+}

@@ -1,0 +1,39 @@
+import Glibc
+import KeyberthSystem
+
+/// Starts this program again with the same arguments, in a session of its own, so that neither the terminal nor a
+/// signal to the process group reaches it. Its output goes nowhere. Returns nil if that fails.
+func spawnOwnProgram(environment: [String: String], input: OpenFile) -> Int32? {
+    var actions: posix_spawn_file_actions_t = posix_spawn_file_actions_t()
+    var attributes: posix_spawnattr_t = posix_spawnattr_t()
+    posix_spawn_file_actions_init(&actions)
+    posix_spawnattr_init(&attributes)
+    let variables: [UnsafeMutablePointer<CChar>?] = environment.map { strdup("\($0)=\($1)") } + [nil]
+    defer {
+        posix_spawn_file_actions_destroy(&actions)
+        posix_spawnattr_destroy(&attributes)
+        for variable in variables { free(variable) }
+    }
+    posix_spawn_file_actions_adddup2(&actions, input.descriptor, 0)
+    for output: Int32 in [1, 2] { posix_spawn_file_actions_addopen(&actions, output, "/dev/null", O_WRONLY, 0) }
+    // Dispatch's threads block most signals, and a child would inherit that.
+    var (none, stop): (sigset_t, sigset_t) = (sigset_t(), sigset_t())
+    sigaddset(&stop, SIGTERM)
+    posix_spawnattr_setsigmask(&attributes, &none)
+    posix_spawnattr_setsigdefault(&attributes, &stop)
+    let newSession: Int32 = 0x80  // POSIX_SPAWN_SETSID
+    posix_spawnattr_setflags(&attributes, Int16(newSession | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF))
+    var pid: Int32 = 0
+    // By its real path, it keeps its name in the list of processes.
+    let program: String = (try? Folder.resolve("/proc/self/exe")) ?? "/proc/self/exe"
+    return posix_spawn(&pid, program, &actions, &attributes, CommandLine.unsafeArgv, variables) == 0 ? pid : nil
+}
+
+/// Closes what the process was started with, beyond its standard streams. It may be a pipe that someone reads to its
+/// end, or a lock. All that Keyberth opens itself is marked close-on-exec.
+func closeInheritedDescriptors() {
+    for descriptor in ((try? Folder.names(in: "/proc/self/fd")) ?? []).compactMap({ Int32($0) })
+    where descriptor > 2 && fcntl(descriptor, F_GETFD) == 0 {
+        close(descriptor)
+    }
+}
