@@ -88,7 +88,8 @@ let package: Package = Package(
             dependencies: domain + plugins + ["KeyberthHarness", "KeyberthSealing", "KeyberthTesting"],
             path: "Tests/Support"),
         .executableTarget(
-            name: "KeyberthTestWorker", dependencies: domain + plugins + ["KeyberthFiles"], path: "Tests/Worker"),
+            name: "KeyberthTestWorker", dependencies: domain + plugins + ["KeyberthFiles", "KeyberthOAuth"],
+            path: "Tests/Worker"),
         tests("KeyberthTests"),
         tests("VaultTests"),
         tests("SecretServiceTests", ["KeyberthLogind"]),

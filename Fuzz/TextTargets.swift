@@ -27,8 +27,11 @@ extension FuzzTarget {
         texts(
             #"{"access_token":"a","token_type":"Bearer","expires_in":3600,"refresh_token":"r","scope":"a b","x":[1]}"#,
             #"{"access_token":"a","expires_in":"1e3","error":null,"scope":["a"]}"#,
+            #"{"access_token":"eyJ.eyJleHAiOjJlOSwiaWF0IjoxZTl9.s","expiry":"2027-01-15T08:00:00.5+09:00"}"#,
+            #"{"access_token":"a",".expires":"Fri, 15 Jan 2027 08:00:00 GMT","created_at":1800000000}"#,
             "access_token=a%2Bb&expires_in=60&scope=a+b&refresh_token=r")
     } run: { bytes in
+        _ = try? TokenResponse(Secret(bytes: bytes), isLive: true).newSession(askedAt: Date(), serverTime: nil)
         let session: AuthSession = try AuthSession(
             tokenResponse: Secret(bytes: bytes), receivedAt: Date(timeIntervalSince1970: 1_800_000_000))
         try require("an accepted reply can be stored") {

@@ -16,7 +16,8 @@ struct OAuthClient: Sendable {
         guard settings.timeout > .zero else {
             throw StoreError(.configuration, "The OAuth time-out is not positive. Allow the server some seconds.")
         }
-        let own: [String] = ["grant_type", "refresh_token", "client_id", "client_secret"] + (settings.scope == nil ? [] : ["scope"])
+        let own: [String] =
+            ["grant_type", "refresh_token", "client_id", "client_secret"] + (settings.scope == nil ? [] : ["scope"])
         if let name = own.first(where: settings.parameters.keys.contains) {
             throw StoreError(.configuration, "oauth.parameters cannot hold \(name), which is sent already. Remove it.")
         }
@@ -44,9 +45,11 @@ struct OAuthClient: Sendable {
             return session
         }
         if let cause = rejections.cause(in: reply, response) {
-            throw StoreError(.rejected, "The \(tokenEndpoint.name) rejected the refresh token (\(Text.printable(cause))).")
+            throw StoreError(
+                .rejected, "The \(tokenEndpoint.name) rejected the refresh token (\(Text.printable(cause))).")
         }
-        let error: StoreError = failure(reply, response, from: tokenEndpoint, advice: Rejections.advice(for: reply, response))
+        let error: StoreError = failure(
+            reply, response, from: tokenEndpoint, advice: Rejections.advice(for: reply, response))
         guard reply.isSuccess, let next = response?.refreshToken, next != token else { throw error }
         throw PartialReply(refreshToken: next, error: error)
     }
@@ -84,7 +87,8 @@ struct OAuthClient: Sendable {
             // Another client's error may quote the request, and only the server can end a session.
             throw StoreError(
                 .unreachable,
-                "The request to the \(endpoint.name) was stopped by an error of type \(type(of: error)). Try again later.")
+                "The request to the \(endpoint.name) was stopped by an error of type \(type(of: error)). Try again later."
+            )
         }
     }
 

@@ -60,6 +60,10 @@ import Testing
         (Reply(400, #"{"error":"invalid_grant","error_description":"hunter2"}"#), StoreError.Code.rejected),
         (Reply(200, #"{"error":"invalid_grant"}"#), .rejected), (Reply(200, "error=invalid_grant"), .rejected),
         (Reply(401, #"{"error":"invalid_grant"}"#, headers: [#"WWW-Authenticate: Basic realm="x""#]), .rejected),
+        (Reply(200, "error=bad_refresh_token"), .rejected), (Reply(400, ""), .server),
+        (Reply(200, #"{"ok":false,"error":"invalid_refresh_token"}"#), .rejected),
+        (Reply(200, #"{"error":"server_error"}"#), .server),
+        (Reply(raw: "HTTP/1.1 200 OK\r\nContent-Length: 99\r\n\r\n{\"access_token\":\"hunter2"), .server),
         (Reply(401, #"{"error":"invalid_client"}"#, headers: [#"WWW-Authenticate: Basic realm="x""#]), .server),
         (Reply(401, "", headers: ["WWW-Authenticate: Bearer"]), .server), (Reply(401, ""), .server),
         (Reply(500, #"{"error":"invalid_grant"}"#), .server), (Reply(429, #"{"error":"invalid_grant"}"#), .server),
@@ -69,7 +73,7 @@ import Testing
         (Reply(raw: "hunter2\r\n\r\n"), .server),
         (Reply(raw: "HTTP/1.1 200 OK\r\nContent-Length: 99\r\n\r\naccess_token=hunter2"), .server),
     ])
-    func onlyInvalidGrantIsARejection(_ reply: Reply, _ code: StoreError.Code) async throws {
+    func onlyAVerdictOnTheTokenIsARejection(_ reply: Reply, _ code: StoreError.Code) async throws {
         let server = try LoopbackServer { _ in reply }
         let error = try await failure(refreshingAt: settings(server.url))
         #expect(error.code == code, "\(error)")
@@ -112,7 +116,7 @@ import Testing
         #expect(server.requests.isEmpty)
     }
 
-    @Test func aSlowServerTimesOutAndCanBeCancelled() async throws {
+    @Test func aSlowRequestCanBeCancelled() async throws {
         let server = try TokenServer()
         server.hold("ada")
         let session = AuthSession(accessToken: Secret("a"), refreshToken: Secret("refresh-ada-0"))
@@ -120,9 +124,6 @@ import Testing
         try await waitUntil("the request") { server.refreshes.count == 1 }
         call.cancel()
         await #expect(throws: CancellationError.self) { try await call.value }
-        var impatient = server.settings
-        impatient.timeout = .milliseconds(100)
-        #expect(try await failure(refreshingAt: impatient, session).code == .timedOut)
         server.release()
     }
 

@@ -1,5 +1,6 @@
 import Foundation
 import Keyberth
+import KeyberthTestSupport
 import Testing
 
 @Suite struct TokenResponseTests {
@@ -54,6 +55,36 @@ import Testing
         let error = try #require(throws: StoreError.self) { try parse(text) }
         #expect(error.code == .invalidInput)
         #expect(error.message.contains(cause) && !error.message.contains("hunter2"), "\(error)")
+    }
+
+    @Test(arguments: [
+        #""expires_at":1800000900"#, #""expires_at":1800000900.0,"expires_in":3600"#, #""expires_on":"1800000900""#,
+        #""expiry_date":1800000900000"#, #""expiresAt":"2027-01-15T08:15:00Z""#, #""expiresIn":900"#, #""expires":900"#,
+        #""expiry":"2027-01-15T17:15:00.000000001+09:00""#, #""token_expiry":"2027-01-15 08:15:00""#,
+        #""expiry":"2027-01-15 03:15:00 -0500 EST""#, #""access_token_expires_at":"2027-01-15T08:15:00UTC""#,
+        #"".expires":"Fri, 15 Jan 2027 08:15:00 GMT""#, #""expires":"Friday, 15-Jan-27 08:15:00 GMT""#,
+        #""expires":"Fri Jan 15 08:15:00 2027""#, #""created_at":1799999000,"expires_in":1900,"refresh_token":"r""#,
+        #""expires_in":900,"refresh_token_expires_in":5,"refresh_expires_at":1800000001,"created_at":1500000000"#,
+    ])
+    func theExpiryIsTakenInEachUsualForm(_ members: String) throws {
+        let now = Date(timeIntervalSince1970: 1_800_000_000)
+        let session = try AuthSession(tokenResponse: Secret(#"{"access_token":"a",\#(members)}"#), receivedAt: now)
+        #expect(session.expiresAt == now + 900)
+    }
+
+    @Test(arguments: [
+        (#"{"exp":1800000900,"sub":"~~~???"}"#, Double?.some(900)), (#"{"exp":1799999100,"iat":1799990000}"#, -900),
+        (#"{"exp":1900000900,"iat":1900000000}"#, 900), (#"{"exp":"never"}"#, nil), ("{", nil),
+    ])
+    func aJSONWebTokenGivesItsOwnExpiry(_ claims: String, _ left: Double?) throws {
+        let now = Date(timeIntervalSince1970: 1_800_000_000)
+        let session = try AuthSession(tokenResponse: Secret("access_token=\(jwt(claims))"), receivedAt: now)
+        #expect(session.expiresAt == left.map { now + $0 })
+    }
+
+    @Test(arguments: [#""expiry":"0001-01-01T00:00:00Z""#, #""expires_at":0"#, #""expires":0"#, #""expires":-1"#])
+    func aStandInForNeverIsNoExpiry(_ member: String) throws {
+        #expect(try parse(#"{"access_token":"a",\#(member)}"#).expiresAt == nil)
     }
 
     @Test func aHugeResponseIsRefused() {

@@ -20,6 +20,8 @@ package final class LoopbackServer: Sendable {
     package struct Reply: Sendable {
         let bytes: [UInt8]
 
+        package init(bytes: [UInt8]) { self.bytes = bytes }
+
         package init(raw: String) { bytes = Array(raw.utf8) }
 
         package init(_ status: Int, _ body: String, headers: [String] = []) {

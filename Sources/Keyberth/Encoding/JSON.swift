@@ -36,7 +36,8 @@ package enum JSON: Hashable, Sendable {
 
     /// The same for text that cannot be asked for again. A key may appear twice, and broken characters are replaced.
     package init(parsingLeniently bytes: [UInt8], of subject: String) throws {
-        var parser: JSONParser = JSONParser(Text.utf8(from: bytes) ?? bytes, subject: subject, depthLimit: Limits.jsonDepth)
+        var parser: JSONParser = JSONParser(
+            Text.utf8(from: bytes) ?? bytes, subject: subject, depthLimit: Limits.jsonDepth)
         parser.isLenient = true
         self = try parser.document()
     }

@@ -40,7 +40,8 @@ package enum Timestamp {
         guard counts.count == 2, let month = months.firstIndex(where: words.contains),
             let time = words.first(where: { $0.contains(":") })
         else { return nil }
-        return seconds(year: counts[1] < 100 ? counts[1] + 2000 : counts[1], month: month + 1, day: counts[0], time: time)
+        return seconds(
+            year: counts[1] < 100 ? counts[1] + 2000 : counts[1], month: month + 1, day: counts[0], time: time)
     }
 
     private static func seconds(year: Int, month: Int, day: Int, time: Substring) -> Double? {

@@ -62,7 +62,8 @@ struct RefreshAttempt: Sendable {
             try await withdraw(
                 leaving: wasInterrupted || (error as? StoreError)?.code == .timedOut ? .interrupted : nil)
             await backoff.note(
-                StoreError(describing: error), of: live.intact(for: account), notes, duringOutage: paused?.pause ?? 0 > 0)
+                StoreError(describing: error), of: live.intact(for: account), notes,
+                server: paused)
             throw error
         }
         refresher.schedule.noteRefresh(of: live, at: ledger.now())

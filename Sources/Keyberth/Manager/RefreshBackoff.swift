@@ -44,9 +44,11 @@ struct RefreshBackoff {
     }
 
     /// Stores a failure for the session and for the server.
-    func note(_ error: StoreError, of record: IntactRecord, _ notes: SessionNotes, duringOutage: Bool) async {
+    func note(_ error: StoreError, of record: IntactRecord, _ notes: SessionNotes, server paused: RetryState?) async {
         guard error.blamesServer else { return }
-        await server.note(error, countsAsOutage: notes.refresh == nil || duringOutage, scale: scale)
+        // One session that keeps failing counts once, until the server as a whole is known to be down.
+        let counts: Bool = notes.refresh == nil || paused?.pause ?? 0 > 0
+        await server.note(error, after: paused, countsAsOutage: counts, scale: scale)
         await ledger.replaceNotes(of: record, with: noting(error, in: notes))
     }
 }

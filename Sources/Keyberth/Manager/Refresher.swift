@@ -74,7 +74,9 @@ final class Refresher: Sendable {
 
     private func outcome(of refreshes: [RunningRefresh]) async -> [PendingWork] {
         // Only a closure that ignores cancellation takes this long.
-        let limit: Task<Void, any Error> = Task { try await sleepWhileRunning(for: serverTimeout + lateness + ledger.timeout * 2) }
+        let limit: Task<Void, any Error> = Task {
+            try await sleepWhileRunning(for: serverTimeout + lateness + ledger.timeout * 2)
+        }
         defer { limit.cancel() }
         let waits: [Task<PendingWork?, Never>] = refreshes.map { refresh in Task { await Self.outcome(of: refresh) } }
         Task {
@@ -104,7 +106,8 @@ final class Refresher: Sendable {
         }
     }
 
-    private func refresh(after seen: SessionLedger.Live, of account: AccountID, isEarly: Bool) throws -> RunningRefresh {
+    private func refresh(after seen: SessionLedger.Live, of account: AccountID, isEarly: Bool) throws -> RunningRefresh
+    {
         let key: Key = Key(generation: seen.generation, version: seen.stored.version, isSpooled: seen.isSpooled)
         return try state.withLock { state in
             if let shared = state.running[key] { return shared }

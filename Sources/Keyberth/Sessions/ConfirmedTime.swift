@@ -34,7 +34,8 @@ struct ConfirmedTime {
         // What lies in the future was read from a clock that has been put right since.
         let next: JSON = JSON(["confirmed": JSON(confirmed > now ? 0 : confirmed), "latest": JSON(min(latest, now))])
         if next != old {
-            try await ledger.store.write(Secret(bytes: next.bytes), to: Self.id, details: ledger.details, expecting: nil)
+            try await ledger.store.write(
+                Secret(bytes: next.bytes), to: Self.id, details: ledger.details, expecting: nil)
         }
         return next["confirmed"]?.double ?? 0
     }

@@ -25,7 +25,8 @@ final class Revoker: Sendable {
     private let deadline: Mutex<Deadline?> = Mutex(nil)
     private let failures: Mutex<[AccountID: StoreError]> = Mutex([:])
 
-    init(_ authority: TokenAuthority, in ledger: SessionLedger, on occasion: Occasion, options: SessionManager.Options) {
+    init(_ authority: TokenAuthority, in ledger: SessionLedger, on occasion: Occasion, options: SessionManager.Options)
+    {
         self.authority = authority
         self.ledger = ledger
         self.occasion = occasion
@@ -67,6 +68,7 @@ final class Revoker: Sendable {
                 let failure: StoreError = StoreError(describing: error)
                 if error is CancellationError || !failure.blamesServer { throw error }
                 failures.withLock { $0[account] = failure }
+                await serverPause.note(failure, after: paused, countsAsOutage: false, scale: pauseScale)
                 if try await noteOrGiveUp(failure, of: record, endedAt: endedAt) { throw failure }
             }
         }
@@ -105,7 +107,6 @@ final class Revoker: Sendable {
             failures: count, at: now, pause: pause, error: failure, settings: authority.settingsHash)
         if occasion == .signOut, notes.issuer?.isPresumed != false { notes.issuer = authority.issuer }
         await ledger.replaceNotes(of: record, with: notes)
-        await serverPause.note(failure, countsAsOutage: false, scale: pauseScale)
         return true
     }
 

@@ -16,7 +16,8 @@ struct ServerPause: Sendable {
     init(for purpose: String, at authority: TokenAuthority, in ledger: SessionLedger) {
         self.ledger = ledger
         settings = authority.settingsHash
-        id = SecretID(reserved: "pause", account: "\(purpose):\(String(stableHash(authority.issuer?.server ?? ""), radix: 16))")
+        id = SecretID(
+            reserved: "pause", account: "\(purpose):\(String(stableHash(authority.issuer?.server ?? ""), radix: 16))")
     }
 
     func read() async -> RetryState? {
@@ -24,14 +25,14 @@ struct ServerPause: Sendable {
         return (try? JSON(parsing: stored.value.revealBytes(), of: "pause")).flatMap(RetryState.init)
     }
 
-    /// Notes a failure. It `countsAsOutage` if it is the first in a row for its session.
-    func note(_ error: StoreError, countsAsOutage: Bool, scale: Double) async {
+    /// Notes the failure of a call that began when the state was `seen`.
+    func note(_ error: StoreError, after seen: RetryState?, countsAsOutage: Bool, scale: Double) async {
         let asked: Double = min((error.retryAfter ?? .zero) / .seconds(1), Self.longestAsked)
         let isDown: Bool = error.retryAfter != nil || error.code == .unreachable || error.code == .timedOut
         guard asked > 0 || (isDown && countsAsOutage) else { return }
         let (old, now): (RetryState?, Date) = (await read(), ledger.now())
         // Calls that were under way together make one failure.
-        if let left = old?.remaining(at: now), left > 0, left >= asked { return }
+        if old?.json != seen?.json, let left = old?.remaining(at: now), left > 0, left >= asked { return }
         let failures: Int = (old?.failures ?? 0) + 1
         let own: Double =
             countsAsOutage && failures >= Self.sessionsForOutage

@@ -24,7 +24,10 @@ extension SessionLedger {
         return report
     }
 
-    private func endIfExpired(_ account: AccountID, _ generation: Generation, retention: Duration, idleLimit: Duration?, by time: inout ConfirmedTime)
+    private func endIfExpired(
+        _ account: AccountID, _ generation: Generation, retention: Duration, idleLimit: Duration?,
+        by time: inout ConfirmedTime
+    )
         async throws -> Bool
     {
         func isExpired() async throws -> Bool {

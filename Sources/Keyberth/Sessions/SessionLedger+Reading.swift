@@ -54,7 +54,8 @@ extension SessionLedger {
             return nil
         }
         // The spool is read first: adoption writes the record and then removes the spool.
-        let spooled: SessionRecord? = entry.isRefreshing ? try await intactRecord(.spool(account, generation))?.content : nil
+        let spooled: SessionRecord? =
+            entry.isRefreshing ? try await intactRecord(.spool(account, generation))?.content : nil
         guard let stored = try await store.read(.session(account, generation)).get() else {
             throw StoreError.damagedSession(account, "It is signed in, but its record is gone from the store")
         }
@@ -90,7 +91,8 @@ extension SessionLedger {
     func intactRecord(_ id: SecretID) async throws -> IntactRecord? {
         do {
             return try await store.read(id).get().map {
- IntactRecord(id: id, stored: $0, content: try SessionRecord(decoding: $0.value)) }
+                IntactRecord(id: id, stored: $0, content: try SessionRecord(decoding: $0.value))
+            }
         } catch let error as StoreError where error.code == .damaged {
             return nil
         }

@@ -3,7 +3,8 @@ package import FoundationEssentials
 extension SessionLedger {
     /// Starts a new generation. `revoker` is for the session of the account that it replaces.
     func signIn(
-        _ session: AuthSession, from issuer: Issuer?, as account: AccountID, replacing old: AccountID?, revoker: Revoker?
+        _ session: AuthSession, from issuer: Issuer?, as account: AccountID, replacing old: AccountID?,
+        revoker: Revoker?
     ) async throws {
         let record: Secret = try newRecord(of: session, from: issuer)
         let other: AccountID? = old == account ? nil : old

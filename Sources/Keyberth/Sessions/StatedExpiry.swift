@@ -71,7 +71,9 @@ extension SessionRecord {
     var expiry: Date? {
         if let known = session.expiresAt { return known }
         // After a refresh, the fields may be those of an earlier token.
-        if let refreshedAt { return StatedExpiry(token: session.accessToken)?.ofNewToken(at: refreshedAt, serverTime: nil) }
+        if let refreshedAt {
+            return StatedExpiry(token: session.accessToken)?.ofNewToken(at: refreshedAt, serverTime: nil)
+        }
         let members: [(key: String, value: String)] = session.fields.compactMap { name, value in
             value.count <= 64 ? value.revealText().map { (name, $0) } : nil
         }

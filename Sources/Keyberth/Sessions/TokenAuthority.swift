@@ -38,7 +38,8 @@ public struct TokenAuthority: Sendable {
     ///   - refresh: As in ``init(refresh:revoke:)``.
     ///   - revoke: As in ``init(refresh:revoke:)``.
     public init(
-        issuer: String, movedFrom: [String] = [], refresh: @escaping @Sendable (AuthSession) async throws -> AuthSession,
+        issuer: String, movedFrom: [String] = [],
+        refresh: @escaping @Sendable (AuthSession) async throws -> AuthSession,
         revoke: (@Sendable (AuthSession) async throws -> Void)? = nil
     ) {
         self.init(refresh: refresh, revoke: revoke)
@@ -51,7 +52,8 @@ public struct TokenAuthority: Sendable {
     }
 
     /// Throws unless a session that records this issuer is this authority's. `configured` is the configuration's own.
-    func checkIssued(_ recorded: Issuer?, to account: AccountID, configured: Issuer?, forRevocation: Bool = false) throws
+    func checkIssued(_ recorded: Issuer?, to account: AccountID, configured: Issuer?, forRevocation: Bool = false)
+        throws
     {
         guard let issuer, let recorded, !hasMoved(from: recorded) else { return }
         // A presumption guards against a change of configuration. It does not overrule the app's choice of manager.

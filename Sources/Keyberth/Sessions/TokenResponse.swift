@@ -24,7 +24,8 @@ package struct TokenResponse {
         if let form = Text.utf8(from: bytes).flatMap(FormEncoding.decode) {
             found = form.map { JSON.Member($0.name, .string($0.value)) }
         } else {
-            let json: JSON = isLive ? try JSON(parsingLeniently: bytes, of: subject) : try JSON(parsing: bytes, of: subject)
+            let json: JSON =
+                isLive ? try JSON(parsingLeniently: bytes, of: subject) : try JSON(parsing: bytes, of: subject)
             guard let object = json.members else { throw Self.failure("is not a JSON object") }
             found = object
         }
@@ -90,7 +91,9 @@ package struct TokenResponse {
         return AuthSession(
             accessToken: accessToken, refreshToken: refreshToken,
             scope: scope?.string ?? scope?.elements?.compactMap(\.string).joined(separator: " "),
-            fields: members.filter { !own.contains($0.key) }.mapValues { Secret($0.string ?? $0.text) })
+            fields: members.filter { !own.contains($0.key) && $0.key != SessionNotes.field }.mapValues {
+                Secret($0.string ?? $0.text)
+            })
     }
 
     private var texts: [(key: String, value: String)] {

@@ -15,7 +15,9 @@ enum DeferredSignals {
     static func begin(ignoringRepeats ignoresRepeats: Bool = false, _ react: @escaping @Sendable (Int32) -> Void) throws
     {
         var ends: [Int32] = [-1, -1]
-        try systemCall("make a pipe") { socketpair(AF_UNIX, Int32(SOCK_STREAM.rawValue | SOCK_CLOEXEC.rawValue), 0, &ends) }
+        try systemCall("make a pipe") {
+            socketpair(AF_UNIX, Int32(SOCK_STREAM.rawValue | SOCK_CLOEXEC.rawValue), 0, &ends)
+        }
         let readingEnd: OpenFile = OpenFile(owning: ends[0], path: "a pipe")
         pipeEnd.store(ends[1], ordering: .releasing)
         repeatsAreFatal.store(!ignoresRepeats, ordering: .releasing)

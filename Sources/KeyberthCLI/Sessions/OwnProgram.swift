@@ -30,7 +30,7 @@ func spawnOwnProgram(environment: [String: String], input: OpenFile) -> Int32? {
 }
 
 /// Closes what the process was started with, beyond its standard streams. It may be a pipe that someone reads to its
-/// end, or a lock. All that Keyberth opens itself is marked close-on-exec.
+/// end, or a lock. Call it before a C library has opened anything: not all mark their own close-on-exec.
 func closeInheritedDescriptors() {
     for descriptor in ((try? Folder.names(in: "/proc/self/fd")) ?? []).compactMap({ Int32($0) })
     where descriptor > 2 && fcntl(descriptor, F_GETFD) == 0 {

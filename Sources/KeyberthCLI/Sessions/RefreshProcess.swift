@@ -60,6 +60,7 @@ struct RefreshProcess {
     static func serve(_ account: AccountID, opening open: @escaping @Sendable () async throws -> SessionManager)
         async throws
     {
+        closeInheritedDescriptors()
         let socket: OpenFile = try OpenFile.standard(0)
         guard let rejected = try receive(over: socket)?.first else { return }
         let hasAnswered: Flag = Flag()
@@ -81,7 +82,6 @@ struct RefreshProcess {
             let failure: StoreError = StoreError.translate(error) as? StoreError ?? StoreError(.system, "\(error)")
             answer = [Secret(failure.code.description), Secret(failure.message)]
         }
-        closeInheritedDescriptors()
         hasAnswered.value.store(true, ordering: .releasing)
         try? send(answer + [Secret(manager?.isRefreshing == true ? "stays" : "")], over: socket)
         let deadline: Deadline = Deadline(after: longestStay)

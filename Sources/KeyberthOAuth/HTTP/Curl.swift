@@ -7,12 +7,29 @@ import KeyberthSystem
 struct Curl: @unchecked Sendable {
     /// The numbers of `CURLoption`, which libcurl never changes.
     enum Option: Int32 {
-        case sslVersion = 32, noProgress = 43, postFieldSize = 60, noSignal = 99, connectTimeoutMS = 156
-        case protocols = 181, tcpKeepAlive = 213, suppressConnectHeaders = 265
-        case writeData = 10_001, url = 10_002, proxy = 10_004, postFields = 10_015, userAgent = 10_018
-        case httpHeader = 10_023, headerData = 10_029, customRequest = 10_036, progressData = 10_057
-        case caInfo = 10_065, caPath = 10_097, acceptEncoding = 10_102
-        case writeFunction = 20_011, headerFunction = 20_079, progressFunction = 20_219
+        case sslVersion = 32
+        case noProgress = 43
+        case postFieldSize = 60
+        case noSignal = 99
+        case connectTimeoutMS = 156
+        case protocols = 181
+        case tcpKeepAlive = 213
+        case suppressConnectHeaders = 265
+        case writeData = 10_001
+        case url = 10_002
+        case proxy = 10_004
+        case postFields = 10_015
+        case userAgent = 10_018
+        case httpHeader = 10_023
+        case headerData = 10_029
+        case customRequest = 10_036
+        case progressData = 10_057
+        case caInfo = 10_065
+        case caPath = 10_097
+        case acceptEncoding = 10_102
+        case writeFunction = 20_011
+        case headerFunction = 20_079
+        case progressFunction = 20_219
     }
 
     /// One transfer's handle, for use on one thread.

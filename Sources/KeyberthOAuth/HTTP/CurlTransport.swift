@@ -59,7 +59,8 @@ struct CurlTransport: HTTPTransport {
     private func explain(_ code: Int32, isTooLarge: Bool, at server: String) -> StoreError {
         switch code {
         case _ where isTooLarge:
-            StoreError(.server, "The \(server) sent a reply over the limit of \(describeSize(Limits.secret)). Check its URL.")
+            StoreError(
+                .server, "The \(server) sent a reply over the limit of \(describeSize(Limits.secret)). Check its URL.")
         case 5, 97:
             StoreError(.unreachable, "The proxy for the \(server) cannot be reached. Check https_proxy.")
         case 6, 7, 28:
@@ -79,7 +80,8 @@ struct CurlTransport: HTTPTransport {
         default:
             StoreError(
                 .server,
-                "The connection to the \(server) failed before a whole reply came (libcurl's error \(code)). Try again later.")
+                "The connection to the \(server) failed before a whole reply came (libcurl's error \(code)). Try again later."
+            )
         }
     }
 }

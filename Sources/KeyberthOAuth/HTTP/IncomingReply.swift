@@ -52,7 +52,9 @@ final class IncomingReply {
         let line: String = String(decoding: bytes.prefix { $0 != 0x0D && $0 != 0x0A }, as: UTF8.self)
         if line.hasPrefix("HTTP/") {
             // Interim responses come first.
-            if status < 200 { (status, headers) = (line.split(separator: " ").dropFirst().first.flatMap { Int($0) } ?? 0, [:]) }
+            if status < 200 {
+                (status, headers) = (line.split(separator: " ").dropFirst().first.flatMap { Int($0) } ?? 0, [:])
+            }
         } else if let colon = line.firstIndex(of: ":") {
             let words: [Substring] = line[colon...].dropFirst().split(whereSeparator: \.isWhitespace)
             headers[line[..<colon].lowercased()] = words.joined(separator: " ")

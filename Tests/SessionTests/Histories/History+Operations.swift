@@ -78,7 +78,7 @@ extension History {
     private func open(_ process: SimulatedProcess) async throws -> (Stores, SessionManager) {
         var configuration = try Self.configuration.get()
         configuration.sessions.protection = protection
-        configuration.timeout = isPatient ? .seconds(600) : .nanoseconds(1)
+        configuration.timeout = .seconds(600)
         configuration.now = { [clock] in clock.now }
         let store = SteppedStore(
             process: process, base: ground.stores.ledger.store, baseJournal: ground.stores.ledger.journal)
@@ -94,6 +94,7 @@ extension History {
         options.cleanupWidth = 1
         options.serverTimeout = .seconds(600)
         options.retention = .zero
+        options.pauseScale = 0
         let authority = TokenAuthority(
             refresh: { try await self.refresh($0, in: process) }, revoke: { try await self.revoke($0, in: process) })
         let manager = SessionManager(stores: stores, authority: authority, options: options)

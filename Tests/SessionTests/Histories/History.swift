@@ -32,8 +32,6 @@ final class History: @unchecked Sendable {
     let clock = ManualClock(now: Date(timeIntervalSince1970: 1_000_000))
     let accounts: [AccountModel]
     let protection: Protection
-    /// Whether a process keeps trying to store a token under its lock, or gives up at once and holds it in memory.
-    let isPatient: Bool
     var random: SeededGenerator
     var lockState = LockState.unlocked
     var mustBeRevoked: Set<Int> = []
@@ -52,7 +50,6 @@ final class History: @unchecked Sendable {
         server = ModelServer(rotates: random.next() % 4 > 0)
         accounts = try ["ada", "bob"].map { try AccountModel("\($0)\(seed)") }
         protection = [.afterFirstUnlock, .whenUnlocked][Int(random.next() % 2)]
-        isPatient = random.next() % 2 == 0
         faultPercent = [0, 3, 12][Int(random.next() % 3)]
         self.random = random
     }
@@ -143,7 +140,7 @@ final class History: @unchecked Sendable {
         if roll(100) < (call.isChange || call == .reply ? faultPercent : faultPercent / 4) {
             let fates: [SimulatedProcess.Fate] = [.fails, .timesOutYetApplies, .appliesLate]
             fate = fates[roll(call == .journalWrite ? 3 : call.isChange ? 2 : 1)]
-            if let grant = operation.unsavedGrant, call == .reply || !isPatient { server.excused.insert(grant) }
+            if let grant = operation.unsavedGrant, call == .reply { server.excused.insert(grant) }
         }
         steps += 1
         if call != .read && call != .lock || fate != .succeeds { trace.append("  \(process.name) \(call) \(fate)") }

@@ -16,8 +16,6 @@ final class SimulatedProcess: @unchecked Sendable {
         case appliesLate
     }
 
-    struct Killed: Error {}
-
     let name: String
     var opened: (stores: Stores, manager: SessionManager)?
     var operation: Operation?
@@ -65,13 +63,13 @@ final class SimulatedProcess: @unchecked Sendable {
     func perform<Value>(_ call: Call, _ body: @escaping @Sendable () async throws -> Value) async throws -> Value {
         // A snapshot store consults the journal under its own lock. That is all one step.
         if isInsideCall { return try await body() }
-        if isDead { throw Killed() }
+        if isDead { throw CancellationError() }
         let fate = await withUnsafeContinuation { waiter in
             self.waiter = waiter
             nextCall = call
             history.take()?.resume()
         }
-        if isDead { throw Killed() }
+        if isDead { throw CancellationError() }
         if fate == .appliesLate { lateWrite = { _ = try await body() } }
         if fate == .fails { throw StoreError(call == .reply ? .timedOut : .unreachable, "An injected failure.") }
         if fate != .appliesLate {

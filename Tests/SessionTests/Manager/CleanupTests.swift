@@ -64,8 +64,10 @@ import Testing
         #expect(try await !"\(manager.signOut(rig.ada))".contains("hunter2"))
         rig.backend.clock.advance(by: .seconds(29 * 86_400))
         #expect(try await manager.finishPendingWork().count == 2)
-        rig.backend.clock.advance(by: .seconds(2 * 86_400))
-        #expect(try await manager.finishPendingWork().isEmpty)
+        rig.advance(2 * 86_400)
+        #expect(try await manager.finishPendingWork().count == 2)
+        rig.advance(7200)
+        #expect(try await manager.finishPendingWork().isEmpty && rig.calls == 4)
         #expect(try await rig.records(of: rig.ada) == 0)
     }
 
@@ -106,6 +108,8 @@ import Testing
         let early = try await manager.prune()
         #expect(early.sessions == 0 && early.journalEntries == 0)
         rig.backend.clock.advance(by: .seconds(31 * 86_400))
+        #expect(try await manager.prune() == early)
+        rig.advance(3600)
         let late = try await manager.prune()
         #expect(late.sessions == 1 && late.journalEntries == 1)
         #expect(try await rig.stores.sessions.accounts() == [rig.ada, eternal])

@@ -34,13 +34,16 @@ final class Rig: Sendable {
         AuthSession(accessToken: Secret(token), refreshToken: Secret(token), expiresAt: backend.clock.now + lifetime)
     }
 
-    func manager(on stores: Stores? = nil, _ adjust: (inout SessionManager.Options) -> Void = { _ in })
+    func manager(
+        on stores: Stores? = nil, issuer: String = "rig", movedFrom: [String] = [],
+        _ adjust: (inout SessionManager.Options) -> Void = { _ in }
+    )
         -> SessionManager
     {
         var options = SessionManager.Options()
         options.worksInBackground = false
         adjust(&options)
-        let authority = TokenAuthority { session in
+        let authority = TokenAuthority(issuer: issuer, movedFrom: movedFrom) { session in
             let token = session.refreshToken?.revealText() ?? ""
             self.server.withLock { $0.refreshed.append(token) }
             try await self.answer(token)
@@ -60,6 +63,12 @@ final class Rig: Sendable {
         try await waitUntil("the refresh") { refreshed.contains(token) }
         return call
     }
+
+    var calls: Int { server.withLock { $0.calls } }
+
+    func fail(with error: (any Error)?) { server.withLock { $0.failure = error } }
+
+    func advance(_ seconds: Double) { backend.clock.advance(by: .seconds(seconds)) }
 
     func release() { server.withLock { $0.held = [] } }
 

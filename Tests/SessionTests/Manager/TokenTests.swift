@@ -86,7 +86,7 @@ import Testing
         #expect(try await rig.stores.sessions.read(rig.ada) == .missing)
     }
 
-    @Test func aReplyThatCannotBeWrittenIsHeldAndSpooledLater() async throws {
+    @Test func aReplyThatCannotBeWrittenKeepsItsTurnUntilItIs() async throws {
         let rig = try await Rig { $0.timeout = .milliseconds(20) }
         let manager = rig.manager()
         try await manager.signIn(rig.session("t", lifetime: 0), as: rig.ada)
@@ -94,13 +94,17 @@ import Testing
         rig.backend.faults.fail(.write, with: .system, times: .max)
         rig.release()
         #expect(try await code { try await call.value } == .system)
-        // Another process takes the refresh for an abandoned one.
-        _ = try await rig.backend.open()
-        rig.backend.faults.clear()
-        rig.backend.lock.lockAll()
         #expect(try await manager.finishPendingWork().map(\.kind) == [.adoption])
+        let rival = rig.manager(on: try await rig.backend.open()) {
+            ($0.serverTimeout, $0.shortestLateness) = (.milliseconds(10), .zero)
+        }
+        #expect(try await code { try await rival.accessToken(for: rig.ada) } == .timedOut)
+        #expect(await manager.shutdown().map(\.obstacle.code) == [.system])
+        rig.backend.lock.lockAll()
+        rig.backend.faults.clear()
+        try await waitUntil("the reply to be spooled") { await manager.shutdown().isEmpty }
         rig.backend.lock.unlock()
-        #expect(try await rig.manager(on: rig.backend.open()).accessToken(for: rig.ada) == Secret("t+"))
+        #expect(try await rival.accessToken(for: rig.ada) == Secret("t+"))
         #expect(rig.refreshed == ["t"])
     }
 

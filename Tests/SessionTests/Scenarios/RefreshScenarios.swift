@@ -70,11 +70,16 @@ import Testing
         }
     }
 
-    @Test(arguments: Backend.all) func aSilentServerSignsNobodyOut(_ backend: Backend) async throws {
+    @Test(arguments: Backend.all) func aReplyThatComesAfterTheTimeOutIsSaved(_ backend: Backend) async throws {
         try await Scene.run(on: backend, serverTimeout: 0.2) { scene throws in
             scene.server.hold("ada")
             #expect(try await scene.token().status == 5)
             #expect(try await scene.storedRefreshToken() == "refresh-ada-0")
+            // The command has ended, and the reply comes only now.
+            scene.server.release()
+            try await waitUntil("the late reply") { try await scene.storedRefreshToken() == "refresh-ada-1" }
+            try await scene.waitForTurn()
+            #expect(scene.server.refreshes.count == 1)
         }
     }
 
@@ -102,6 +107,7 @@ import Testing
             let victim = try await scene.startHeldRefresh()
             let next = try scene.replica().start(["token", "ada"])
             victim.kill()
+            try await waitUntil("the takeover") { scene.server.refreshes.count == 2 }
             scene.server.release()
             let outcome = try await next.wait()
             if wasSpent {

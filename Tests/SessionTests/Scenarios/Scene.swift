@@ -74,6 +74,12 @@ final class Scene: Sendable {
         try await (sandbox ?? replica()).keyberth("token", "ada")
     }
 
+    /// Waits until no process is refreshing.
+    func waitForTurn() async throws {
+        let generation = try #require(await stores.ledger.journal.entry(for: ada)?.current)
+        try await stores.ledger.journal.withLock(generation.workLock, waiting: .seconds(60), for: "a refresh") {}
+    }
+
     func storedRefreshToken() async throws -> String? {
         try await stores.sessions.read(ada).get()?.refreshToken?.revealText()
     }
