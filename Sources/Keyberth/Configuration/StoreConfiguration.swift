@@ -26,6 +26,9 @@ public struct StoreConfiguration: Sendable, CustomStringConvertible, CustomRefle
     /// Called after this process has published, removed or blanked a widget's snapshot, to nudge a widget host that
     /// does not watch by itself. Keep it quick.
     public var reloadWidget: (@Sendable (WidgetID) -> Void)?
+    /// Called when a call succeeds but the user should know more: a vault was made on a network file system, or a lock
+    /// did not reach everything. Keep it quick.
+    public var onWarning: (@Sendable (Finding) -> Void)?
     /// The time by which tokens expire and pending work ages. Tests replace it.
     public var now: @Sendable () -> Date = { Date() }
 

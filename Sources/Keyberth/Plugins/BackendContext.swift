@@ -15,6 +15,9 @@ public struct BackendContext: Sendable {
     /// How long one call may take.
     public let timeout: Duration
 
+    /// Tells the app's ``StoreConfiguration/onWarning``.
+    package let warn: @Sendable (Finding) -> Void
+
     private let plugins: [StorePlugin]
 
     /// The context for the app's own group, or for `sharedGroup`.
@@ -29,6 +32,7 @@ public struct BackendContext: Sendable {
         keyFolder = try StoreError.translating { "\(try folders.state())/\(name)" }
         environment = configuration.environment
         timeout = configuration.timeout.bounded
+        warn = configuration.onWarning ?? { _ in }
         self.settings = settings
         self.plugins = plugins
     }
