@@ -2,64 +2,69 @@
 import KeyberthSealing
 import KeyberthSystem
 
-/// Counters in shared memory that tell a reader, with no system call, whether what it read before still stands.
+/// A writer's view of the counters that tell readers whether what they read before still stands.
 ///
 /// A writer makes a counter odd before it changes anything and even after it commits, all under the write lock.
-/// Nothing is cached under an odd counter, so a writer that dies between the two costs speed, never freshness.
-final class ChangeCounters: Sendable {
-    private static let whole: Int = 0
+/// Nothing is cached under an odd counter, so a writer that dies between the two costs speed, never freshness. The even
+/// value is random: one that only went up could come round again after an older file is put back.
+struct ChangeCounters {
+    static let whole: Int = 0
     private static let scrub: Int = 1
     private static let firstBucket: Int = 2
     private static let count: Int = 16_384
 
-    let recentWrites: RecentWrites
-    private let words: SharedWords
-    /// Keeps this file's stamps apart from those of one that takes its place.
-    private let salt: UInt64 = .random(in: 0 ... .max)
+    let file: OpenFile
 
     init(_ path: String) throws {
-        words = try SharedWords(path, count: Self.count + RecentWrites.size)
-        recentWrites = RecentWrites(words: words, start: Self.count)
+        file = try OpenFile.updatingInFolder(path)
+        try file.reserve(Self.count * 8)
     }
-
-    func isDeleted() throws -> Bool { try words.isDeleted() }
 
     /// Whether removed bytes may still be in the log or the file.
-    var needsScrubbing: Bool {
-        get { words[Self.scrub] != 0 }
-        set { words[Self.scrub] = newValue ? 1 : 0 }
-    }
+    func needsScrubbing() throws -> Bool { try file.word(Self.scrub) != 0 }
 
     /// Notes that bytes are about to be removed, and takes any copy of them out of this file.
-    func startScrubbing() {
-        needsScrubbing = true
-        recentWrites.wipeAll()
+    func startScrubbing() throws {
+        try file.write(words: [1], from: Self.scrub)
+        // Release 1.0.0 keeps the last rows that it wrote behind the counters, and maps that part, so it must stay.
+        let rows: [UInt64] = try file.words(from: Self.count, count: Self.count)
+        let zeros: [UInt64] = [UInt64](repeating: 0, count: rows.count)
+        if rows != zeros { try file.write(words: zeros, from: Self.count) }
     }
 
-    /// An empty hash asks about the header alone.
-    func stamp(forAccount hash: [UInt8]) -> ChangeStamp? {
-        let whole: UInt64 = words[Self.whole]
-        let bucket: UInt64 = hash.isEmpty ? 0 : words[Self.bucket(hash)]
-        return (whole | bucket) & 1 == 0 ? ChangeStamp(whole: whole ^ salt, bucket: bucket) : nil
-    }
+    func finishScrubbing() throws { try file.write(words: [0], from: Self.scrub) }
 
     /// Runs a change to one account's rows or, with nil, to anything.
-    func changing<Value>(account hash: [UInt8]?, _ body: () throws -> Value) rethrows -> Value {
+    func changing<Value>(account hash: [UInt8]?, _ body: () throws -> Value) throws -> Value {
         // The caller holds the write lock, so an odd counter here is what a dead writer left.
-        if words[Self.whole] & 1 == 1 { words.increment(Self.whole) }
+        if (try file.word(Self.whole) ?? 0) & 1 == 1 { try renew(Self.whole) }
         let index: Int = hash.map(Self.bucket) ?? Self.whole
-        words[index] |= 1
-        defer { words.increment(index) }
-        return try body()
+        try makeOdd(index)
+        // After a failure the counter stays odd, because a commit that reached the log may still come to light.
+        let value: Value = try body()
+        try? renew(index)
+        return value
     }
 
-    /// Ends all caching for good, in every process that has this file mapped.
-    func retire() { words[Self.whole] |= 1 }
+    /// Ends all caching for good, in every process that still uses this file.
+    func retire() throws { try makeOdd(Self.whole) }
 
     static func bucket(_ hash: [UInt8]) -> Int {
         guard hash.count >= 4 else { return firstBucket }
         return firstBucket + (Int(hash[0]) << 24 | Int(hash[1]) << 16 | Int(hash[2]) << 8 | Int(hash[3]))
             % (count - firstBucket)
     }
+
+    /// Nil if a counter is odd, or the file is cut short. An empty hash asks about the header alone.
+    static func stamp(forAccount hash: [UInt8], in file: OpenFile, salt: UInt64) -> ChangeStamp? {
+        guard let whole = try? file.word(whole), let bucket = hash.isEmpty ? 0 : try? file.word(bucket(hash)),
+            (whole | bucket) & 1 == 0
+        else { return nil }
+        return ChangeStamp(whole: whole ^ salt, bucket: bucket)
+    }
+
+    private func makeOdd(_ index: Int) throws { try file.write(words: [(try file.word(index) ?? 0) | 1], from: index) }
+
+    private func renew(_ index: Int) throws { try file.write(words: [.random(in: 0 ... .max) & ~1], from: index) }
 }
 #endif

@@ -2,7 +2,6 @@
 import Keyberth
 import KeyberthSealing
 import KeyberthSystem
-import Synchronization
 
 /// The vault's files, with one connection for reading and one for writing, each on a thread of its own.
 ///
@@ -12,62 +11,62 @@ final class VaultFile: Sendable {
     /// A connection, which only its queue touches.
     private final class Lane: @unchecked Sendable {
         let queue: BlockingQueue
-        var open: (database: Database, inode: UInt64)?
+        var open: Connection?
+        /// Whether its files were changed from outside, and may still be changing.
+        var isDisturbed: Bool = false
 
         init(_ path: String) { queue = BlockingQueue("the vault \(path)") }
+
+        func close() {
+            guard let connection = open.take() else { return }
+            isDisturbed = connection.database.index.failure == nil
+        }
     }
 
-    private struct Mapping {
-        let counters: ChangeCounters
-        var checkedAt: CoarseInstant = .now
-    }
-
-    let path: String
-    private let countersPath: String
-    /// An empty file that says a vault was here, so that its loss does not look like an empty store.
-    private let witnessPath: String
+    let folder: VaultFolder
     private let timeout: Duration
     private let lock: LockFile
     private let reader: Lane
     private let writer: Lane
-    private let mapping: Mutex<Mapping?> = Mutex(nil)
 
-    init(folder: String, timeout: Duration) {
-        path = "\(folder)/vault.sqlite"
-        countersPath = "\(folder)/vault.changes"
-        witnessPath = "\(folder)/vault.exists"
-        lock = LockFile("\(folder)/vault.write-lock")
-        reader = Lane(path)
-        writer = Lane(path)
+    init(folder: VaultFolder, timeout: Duration) {
+        self.folder = folder
         self.timeout = timeout
+        lock = LockFile("\(folder.path)/vault.write-lock")
+        reader = Lane(folder.database)
+        writer = Lane(folder.database)
     }
 
     /// The last connection to close folds the log into the file, so that the log is empty at rest.
     deinit {
         // Taking the lock would make the folder of a vault that was deleted again.
-        guard reader.open != nil || writer.open != nil, (try? FileStatus.of(path)) != nil,
+        guard reader.open != nil || writer.open != nil, (try? FileStatus.of(folder.database)) != nil,
             let held = try? lock.tryLock("write")
         else { return }
-        for lane in [reader, writer] { lane.open.take()?.database.checkpointOnClose() }
+        for lane in [reader, writer] {
+            if (try? lane.open?.condition()) == .sound { lane.open?.database.checkpointOnClose() }
+            lane.open = nil
+        }
         held.release()
     }
 
-    /// The counters, if they are mapped. It never blocks.
-    var mappedCounters: ChangeCounters? {
-        mapping.withLock { mapping in
-            // If someone deletes the counters, writers move to a new file, and this one would vouch for stale rows.
-            if mapping?.checkedAt.isOlder(thanMilliseconds: 50) == true {
-                mapping?.checkedAt = .now
-                if (try? mapping?.counters.isDeleted()) != false { mapping = nil }
-            }
-            return mapping?.counters
-        }
-    }
-
-    /// Runs `body` with the database, or with nil if there is no vault.
+    /// Runs `body` with the database, or with nil if there is no vault. It runs again if the files change under it.
     func read<Value: Sendable>(_ body: @escaping @Sendable (Database?) throws -> Value) async throws -> Value {
         try await reader.queue.perform(within: timeout) { [self] call in
-            try body(try connection(of: reader) { try lock.lock("write", for: call) })
+            while true {
+                do {
+                    if try !isReadable() {
+                        guard try folder.find(for: call) != nil else { return try body(nil) }
+                        try connect(reader, for: call).release()
+                    }
+                    let result: Result<Value, any Error> = Result { try body(reader.open?.database) }
+                    if let failure = reader.open?.database.index.failure { throw failure }
+                    if try reader.open == nil || isReadable() { return try result.get() }
+                } catch let error as SystemError where error.isDiskFull {
+                    return try readWithoutWriting(body, for: call)
+                }
+                try call.check(waitingFor: "the files of the vault \(folder.database) to stop changing")
+            }
         }
     }
 
@@ -75,76 +74,95 @@ final class VaultFile: Sendable {
     func write<Value: Sendable>(
         within allowance: Duration? = nil, _ body: @escaping @Sendable (Database?, ChangeCounters) throws -> Value
     ) async throws -> Value {
-        try await underLock(within: allowance) { [self] counters in
-            let database: Database? = try connection(of: writer) { nil }
-            let value: Value = try body(database, counters)
-            if counters.needsScrubbing, let database {
-                // A reader that holds the old pages for longer leaves this to the next write.
-                database.waitWhenBusy(.milliseconds(100))
-                counters.needsScrubbing = !database.truncateLog()
-                database.waitWhenBusy(timeout)
+        try await StoreError.writing {
+            try await writer.queue.perform(within: allowance ?? timeout) { [self] call in
+                let held: LockFile.Held = try connect(writer, for: call)
+                defer { held.release() }
+                let counters: ChangeCounters = try ChangeCounters(folder.counters)
+                let value: Value = try body(writer.open?.database, counters)
+                // A write to files that were moved aside or overwritten meanwhile is not in the vault.
+                guard try writer.open?.condition() ?? .sound == .sound else {
+                    throw writer.open?.database.index.failure ?? SystemError.replaced(folder.database)
+                }
+                try counters.file.checkAtPath()
+                if let database = writer.open?.database { try? scrub(database, counters) }
+                return value
             }
-            return value
         }
     }
 
     /// Deletes the files without opening them.
     func erase() async throws {
         try await reader.queue.perform(within: timeout) { [reader] _ in reader.open = nil }
-        try await underLock(within: nil) { [self] counters in
-            counters.retire()
-            writer.open = nil
-            for file in [witnessPath, path, path + "-wal", path + "-shm", countersPath] { try Folder.remove(file) }
-            try Folder.synchronize(Folder.parent(of: path))
-        }
-    }
-
-    private func underLock<Value: Sendable>(
-        within allowance: Duration?, _ body: @escaping @Sendable (ChangeCounters) throws -> Value
-    )
-        async throws -> Value
-    {
         try await StoreError.writing {
-            try await writer.queue.perform(within: allowance ?? timeout) { [self] call in
+            try await writer.queue.perform(within: timeout) { [self] call in
                 let held: LockFile.Held = try lock.lock("write", for: call)
                 defer { held.release() }
-                return try body(try counters())
+                // A full disk must not keep the files from being deleted.
+                try? ChangeCounters(folder.counters).retire()
+                writer.open = nil
+                try folder.erase()
             }
         }
     }
 
-    private func counters() throws -> ChangeCounters {
-        if let known = mapping.withLock({ $0?.counters }), try !known.isDeleted() { return known }
-        let counters: ChangeCounters = try ChangeCounters(countersPath)
-        mapping.withLock { $0 = Mapping(counters: counters) }
-        return counters
+    /// Whether the reader's connection can be used as it is. It never waits for a writer.
+    private func isReadable() throws -> Bool {
+        guard let open = reader.open else { return false }
+        switch try open.condition() {
+        case .sound: return true
+        case .doubtful: return false
+        case .lost: break
+        case .logChanged:
+            guard let held = try lock.tryLock("write") else { return true }
+            defer { held.release() }
+            if try open.condition() == .sound { return true }
+        }
+        reader.close()
+        return false
     }
 
-    /// The lane's connection to the file that is at the path now.
-    private func connection(of lane: Lane, locking: () throws -> LockFile.Held?) throws -> Database? {
-        guard let status = try FileStatus.of(path) else {
-            lane.open = nil
-            // In this order, no other process's making or erasing of the vault looks like a loss.
-            guard try [witnessPath, path, witnessPath].map({ try FileStatus.of($0) != nil }) == [true, false, true]
-            else { return nil }
-            throw StoreError(
-                .damaged,
-                "The vault \(path) is gone. Restore it from a backup, or start over with `keyberth erase --yes`.")
+    /// Takes the write lock, and leaves the lane connected to the files that are at the path now, if there are any.
+    private func connect(_ lane: Lane, for call: BlockingCall) throws -> LockFile.Held {
+        while true {
+            if try lane.open?.condition() == .lost { lane.close() }
+            if lane.open == nil {
+                if lane.isDisturbed { folder.waitUntilStill(for: call) }
+                // This comes before the lock, whose file would put a new folder in the way of the lost one's return.
+                _ = try folder.find(for: call)
+            }
+            let held: LockFile.Held = try lock.lock("write", for: call)
+            if lane.open == nil {
+                guard let status = try folder.find(for: call) else { return held }
+                lane.open = try Connection(folder.database, status: status, timeout: timeout)
+                folder.markAsMade()
+                // Reads go on without the counters, only uncached. What was cached before a restore must go.
+                let counters: ChangeCounters? = try? ChangeCounters(folder.counters)
+                if lane.isDisturbed { try? counters?.changing(account: nil) {} }
+                lane.isDisturbed = false
+            }
+            if try lane.open?.condition() == .sound, (try? held.checkStillHeld()) != nil { return held }
+            lane.close()
+            held.release()
+            try call.check(waitingFor: "the files of the vault \(folder.database) to stop changing")
         }
-        if let open = lane.open, open.inode == status.inode, mapping.withLock({ $0 != nil }) { return open.database }
-        guard status.isRegular else {
-            let thing: String = status.isLink ? "a symbolic link, which is not followed here" : "not a regular file"
-            throw StoreError(.system, "Cannot open \(path): it is \(thing). Put the vault itself in its place.")
-        }
-        let held: LockFile.Held? = try locking()
-        defer { held?.release() }
-        lane.open = nil
-        _ = try counters()
-        let database: Database = try VaultSchema.open(path, patience: timeout)
-        // A full disk must not keep the vault from being read.
-        _ = try? OpenFile.updating(witnessPath)
-        lane.open = (database, status.inode)
-        return database
+    }
+
+    /// Even a reader writes to the log's index, which a full copy-on-write disk refuses. So it builds one in memory.
+    private func readWithoutWriting<Value>(_ body: (Database?) throws -> Value, for call: BlockingCall) throws -> Value
+    {
+        reader.open = nil
+        let held: LockFile.Held = try lock.lock("write", for: call)
+        defer { held.release() }
+        return try body(try VaultSchema.open(folder.database, timeout: timeout, withPrivateIndex: true))
+    }
+
+    private func scrub(_ database: Database, _ counters: ChangeCounters) throws {
+        guard try counters.needsScrubbing() else { return }
+        // A reader that holds the old pages for longer leaves this to the next write.
+        database.waitWhenBusy(.milliseconds(100))
+        defer { database.waitWhenBusy(timeout) }
+        if database.truncateLog() { try counters.finishScrubbing() }
     }
 }
 #endif

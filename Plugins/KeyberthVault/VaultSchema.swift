@@ -28,7 +28,7 @@ enum VaultSchema {
     static func make(at path: String, epoch: Int64, header: [UInt8]) throws {
         let draft: AtomicFile = try AtomicFile(path, underLock: true)
         do {
-            let database: Database = try Database(draft.file.path)
+            let database: Database = try Database(draft.file.path, withPrivateIndex: true)
             try database.execute(script: "PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; \(tables)")
             try database.run("INSERT INTO header VALUES (?, ?)", [.integer(epoch), .blob(header)])
             try database.execute(script: "PRAGMA journal_mode = WAL")
@@ -40,9 +40,9 @@ enum VaultSchema {
     }
 
     /// Opens a vault, and refuses anything else without changing it.
-    static func open(_ path: String, patience: Duration) throws -> Database {
-        let database: Database = try Database(path)
-        database.waitWhenBusy(patience)
+    static func open(_ path: String, timeout: Duration, withPrivateIndex: Bool) throws -> Database {
+        let database: Database = try Database(path, withPrivateIndex: withPrivateIndex)
+        database.waitWhenBusy(timeout)
         guard try database.integer("PRAGMA application_id") == applicationID,
             let found = try database.integer("PRAGMA user_version"), found >= 1
         else { throw Database.notAVault(path) }

@@ -1,40 +1,58 @@
 #if Vault
 import Keyberth
 import KeyberthSealing
+import KeyberthSystem
 
 /// Sealed rows in one SQLite file.
-final class VaultStorage: SealedStorage {
+final class VaultStorage: SealedStorage, LocalStorage {
+    /// A lock makes its file's folder, which must not happen where a lost one may be on its way back.
+    private struct Locks: NamedLocks {
+        let folder: VaultFolder
+        let timeout: Duration
+        let base: FileLocks
+
+        func lock(_ name: String, waiting patience: Duration) async throws -> (any HeldLock)? {
+            if (try? FileStatus.of(folder.path)) == nil {
+                _ = try await performFileWork(on: folder.path, within: timeout) { try folder.find(for: $0) }
+            }
+            return try await base.lock(name, waiting: patience)
+        }
+    }
+
     let locks: any NamedLocks
     private let file: VaultFile
+    private let stamps: ChangeStamps
+    private let warn: @Sendable (Finding) -> Void
 
-    init(folder: String, timeout: Duration) {
-        file = VaultFile(folder: folder, timeout: timeout)
-        locks = FileLocks("\(folder)/vault.locks")
+    init(_ context: BackendContext) {
+        let folder: VaultFolder = VaultFolder(context)
+        file = VaultFile(folder: folder, timeout: context.timeout)
+        stamps = ChangeStamps(folder)
+        locks = Locks(folder: folder, timeout: context.timeout, base: FileLocks("\(folder.path)/vault.locks"))
+        warn = context.warn
     }
 
-    var name: String { "the vault \(file.path)" }
+    var name: String { "the vault \(file.folder.database)" }
+    var placeFinding: Finding? { file.folder.placeFinding }
 
-    func changeStamp(forAccount hash: [UInt8]) -> ChangeStamp? { file.mappedCounters?.stamp(forAccount: hash) }
+    func changeStamp(forAccount hash: [UInt8]) -> ChangeStamp? { stamps.source()?.stamp(forAccount: hash) }
 
-    func onlyWrite(toAccount hash: [UInt8], from old: ChangeStamp, to new: ChangeStamp) -> SealedRow? {
-        guard old.whole == new.whole else { return nil }
-        let row: SealedRow? = file.mappedCounters?.recentWrites.row(
-            inBucket: ChangeCounters.bucket(hash), from: old.bucket, to: new.bucket)
-        return row?.account == hash ? row : nil
-    }
-
-    func snapshotSignals() -> Signals? { nil }
+    func snapshotSignals() -> Signals? { stamps.signals() }
 
     func header() async throws -> StoredHeader? { try await file.read { try $0?.header() } }
 
     func create(_ header: StoredHeader) async throws -> Bool {
-        try await file.write { [path = file.path] database, counters in
-            guard database == nil else { return false }
-            try counters.changing(account: nil) {
-                try VaultSchema.make(at: path, epoch: header.epoch, header: header.bytes)
+        let (isMade, finding): (Bool, Finding?) = try await file.write { [folder = file.folder] database, counters in
+            if database == nil {
+                try counters.changing(account: nil) {
+                    try VaultSchema.make(at: folder.database, epoch: header.epoch, header: header.bytes)
+                }
             }
-            return true
+            folder.markAsMade()
+            return (database == nil, database == nil ? folder.placeFinding : nil)
         }
+        if let finding { warn(finding) }
+        return isMade
     }
 
     func replaceHeader(_ old: StoredHeader, with new: StoredHeader) async throws -> Bool {
@@ -51,24 +69,21 @@ final class VaultStorage: SealedStorage {
     }
 
     func apply(_ change: RowChange, epoch: Int64) async throws -> RowChange.Outcome {
-        try await file.write { database, counters in
+        try await file.write { [stamps] database, counters in
             guard let database else { return .staleEpoch }
-            let before: ChangeStamp? = counters.stamp(forAccount: change.account)
+            let source: ChangeStamps.Source? = stamps.source()
+            let before: ChangeStamp? = source?.stamp(forAccount: change.account)
             let refusal: RowChange.Outcome? = try counters.changing(account: change.account) {
                 try database.transaction(writing: true) {
                     guard try database.epoch() == epoch else { return .staleEpoch }
                     guard try database.apply(change) else { return .conflict }
                     // Set before the commit, so that it stands if this process dies just after.
-                    if change.row == nil, database.changedRows > 0 { counters.startScrubbing() }
+                    if change.row == nil, database.changedRows > 0 { try counters.startScrubbing() }
                     return nil
                 }
             }
-            guard let before, let after = counters.stamp(forAccount: change.account) else {
+            guard let before, let after = source?.stamp(forAccount: change.account) else {
                 return refusal ?? .applied(stamps: nil)
-            }
-            if refusal == nil, let row = change.row {
-                counters.recentWrites.post(
-                    row, inBucket: ChangeCounters.bucket(row.account), from: before.bucket, to: after.bucket)
             }
             return refusal ?? .applied(stamps: (before, after))
         }
@@ -96,16 +111,18 @@ final class VaultStorage: SealedStorage {
         from old: StoredHeader, to new: StoredHeader, within allowance: Duration?,
         along: @escaping @Sendable (Database) throws -> Void
     ) async throws -> Bool {
-        try await file.write(within: allowance) { database, counters in
+        try await file.write(within: allowance) { [folder = file.folder] database, counters in
             guard let database, try database.header() == old else { return false }
             // The old header still opens with the old passphrase.
-            counters.startScrubbing()
+            try counters.startScrubbing()
             try counters.changing(account: nil) {
                 try database.transaction(writing: true) {
                     try along(database)
                     try database.run("UPDATE header SET epoch = ?, bytes = ?", [.integer(new.epoch), .blob(new.bytes)])
                 }
             }
+            // A rekey makes the device key of a vault that came from another machine.
+            folder.markAsMade()
             return true
         }
     }

@@ -45,7 +45,10 @@ public struct ProtectedFiles: Sendable {
     /// Opens a file to read it piece by piece. Throws `keyUnavailable` if its key is gone.
     public func open(_ name: String) async throws -> ReadOutcome<ProtectedFileReader> {
         do {
-            guard let (file, header) = try await header(at: try names.path(of: name)) else { return .missing }
+            guard let (file, header) = try await header(at: try names.path(of: name)) else {
+                try await checkNotLost()
+                return .missing
+            }
             return .value(try await ProtectedFileReader(file, header: header, keys: keys, timeout: timeout))
         } catch {
             return try ReadOutcome(catching: error)
@@ -91,6 +94,16 @@ public struct ProtectedFiles: Sendable {
     public func setExcludedFromBackups(_ isExcluded: Bool) async throws {
         try names.checkFolder()
         try await performFileWork(on: folder, within: timeout) { _ in try BackupTag.set(isExcluded, in: folder) }
+    }
+
+    /// A file that went with the whole data folder is not one that was never written. The store knows which it is.
+    private func checkNotLost() async throws {
+        guard folder.hasPrefix("\(stores.context.dataFolder)/"), try FileNames.status(of: folder) == nil else { return }
+        do {
+            _ = try await stores.ledger.journal.entry(for: .store)
+        } catch let error as StoreError where error.code != .damaged {
+            // Whatever else keeps the store from answering says nothing about the folder.
+        }
     }
 
     func header(at path: String) async throws -> (file: OpenFile, header: FileHeader)? {

@@ -22,7 +22,7 @@ final class DocumentFile<Value: Sendable>: Sendable {
     private let layout: Document<Value>.Layout
     private let cache: FileCache<Document<Value>> = FileCache(capacity: 1)
     private let latest: Mutex<Document<Value>?> = Mutex(nil)
-    private let turnstile: LockFile
+    private let locks: LockFile
     private let reader: BlockingQueue
     private let writer: BlockingQueue
 
@@ -31,7 +31,7 @@ final class DocumentFile<Value: Sendable>: Sendable {
         self.layout = layout
         self.timeout = timeout
         path = "\(folder.path)/\(name)"
-        turnstile = LockFile("\(folder.path)/.lock")
+        locks = LockFile("\(folder.path)/.lock")
         reader = BlockingQueue(path)
         writer = BlockingQueue(path)
     }
@@ -79,6 +79,8 @@ final class DocumentFile<Value: Sendable>: Sendable {
     /// Durably puts `document` in the file's place. Call it within ``finish(_:_:)``.
     func replace(with document: Document<Value>, in turn: Turn) throws {
         let bytes: [UInt8] = try document.bytes(in: layout)
+        // The document was read from a folder that may since have been moved aside for another.
+        try turn.lock.checkStillHeld()
         let draft: AtomicFile = try AtomicFile(path, underLock: true)
         if let group = turn.readers { try draft.file.setAccess(mode: 0o640, group: group) }
         try draft.file.write(bytes)
@@ -101,9 +103,8 @@ final class DocumentFile<Value: Sendable>: Sendable {
     private func takeLock() async throws -> LockFile.Held {
         let deadline: Deadline = Deadline(after: timeout)
         // Whoever waits holds the turnstile, so a busy writer cannot take the lock back before anyone else wakes.
-        // The lock itself is opened anew, because the folder may have been replaced.
-        guard let place = try await turnstile.lock("next:\(Folder.lastComponent(of: path))", until: deadline),
-            let lock = try await LockFile(turnstile.path).lock(Folder.lastComponent(of: path), until: deadline)
+        guard let place = try await locks.lock("next:\(Folder.lastComponent(of: path))", until: deadline),
+            let lock = try await locks.lock(Folder.lastComponent(of: path), until: deadline)
         else { throw deadline.missed(waitingFor: "another process to finish writing \(path)") }
         place.release()
         return lock

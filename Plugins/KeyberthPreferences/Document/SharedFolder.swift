@@ -6,12 +6,13 @@ import KeyberthSystem
 struct SharedFolder: Sendable {
     let path: String
     let group: String?
-    private let isChosen: Bool
+    /// The app's data folder, if this one is elsewhere. What root makes here goes to that folder's user.
+    private let dataFolder: String?
 
     init(private path: String) {
         self.path = path
         group = nil
-        isChosen = false
+        dataFolder = nil
     }
 
     /// The folder for snapshots, from the options `folder` and `group`.
@@ -31,23 +32,26 @@ struct SharedFolder: Sendable {
         // The app gets a folder of its own in the chosen one, so that changing its mode or erasing it harms nothing.
         let parent: String? = chosen.map { $0.split(separator: "/").map { "/\($0)" }.joined() }
         path = parent.map { "\($0)/\(context.group)" } ?? "\(context.dataFolder)/widgets"
-        isChosen = chosen != nil
+        dataFolder = chosen == nil ? nil : context.dataFolder
     }
 
     /// Gives a chosen folder the configured access, and returns the group's number. Only writers call it.
     func prepare(within timeout: Duration) async throws -> UInt32? {
-        guard isChosen else { return nil }
+        guard let dataFolder else { return nil }
         return try await performFileWork(on: path, within: timeout) { _ in
             let readers: UInt32? = try group.map(Self.number)
-            try Self.own(path, readers: readers)
+            try Self.own(path, readers: readers, heir: Ownership.heir(at: dataFolder))
             return readers
         }
     }
 
     /// Makes sure that `path` is a real folder of this user's, which only `readers` can read besides.
-    static func own(_ path: String, readers: UInt32?) throws {
-        try make(path, readers: readers)
-        guard let status = try FileStatus.of(path), status.isFolder, status.owner == geteuid() else {
+    /// Root also writes for `heir`, and for the user whose folder it is in.
+    static func own(_ path: String, readers: UInt32?, heir: UInt32? = nil) throws {
+        try make(path, readers: readers, heir: heir)
+        guard let status = try FileStatus.of(path), status.isFolder,
+            [geteuid(), heir, Ownership.heir(at: Folder.parent(of: path))].contains(status.owner)
+        else {
             throw StoreError(
                 .system, "\(path) is a link or belongs to another user. Write as its owner, or move it away.")
         }
@@ -57,21 +61,23 @@ struct SharedFolder: Sendable {
         }
     }
 
-    private static func make(_ path: String, readers: UInt32?) throws {
+    private static func make(_ path: String, readers: UInt32?, heir: UInt32?) throws {
         guard try FileStatus.of(path) == nil else { return }
-        guard let readers else { return try Folder.make(path) }
+        if readers == nil, heir == nil { return try Folder.make(path) }
         let parent: String = Folder.parent(of: path)
-        try make(parent, readers: readers)
+        try make(parent, readers: readers, heir: heir)
         // It gets its name last, so that a waiting widget never finds a folder that it may not read.
         let draft: String = "\(parent)/.keyberth-\(Generation()).tmp"
         try systemCall("make the folder \(path)") { mkdir(draft, 0o700) }
         defer { rmdir(draft) }
-        guard chown(draft, uid_t.max, readers) == 0 else {
+        Ownership.handOver(folder: draft)
+        if let heir { _ = lchown(draft, heir, gid_t.max) }
+        if let readers, lchown(draft, uid_t.max, readers) != 0 {
             throw StoreError(
                 .configuration,
                 "Cannot give \(path) to the group \(readers). Make this user a member of snapshots.options.group.")
         }
-        try OpenFile.stream(draft).setAccess(mode: 0o750)
+        if readers != nil { try OpenFile.stream(draft).setAccess(mode: 0o750) }
         do { try Folder.move(draft, to: path) } catch { if try FileStatus.of(path) == nil { throw error } }
         try Folder.synchronize(parent)
     }

@@ -30,25 +30,35 @@ final class Database {
     private static let largestIdleLog: Int = 8 << 20
 
     let path: String
+    let index: LogIndex
     private let handle: OpaquePointer
+    private let methods: LogIndexMethods
     /// By the address of the statement's text, which is a literal.
     private var statements: [UnsafePointer<UInt8>: OpaquePointer] = [:]
 
     /// Opens a file that exists. Closing does not checkpoint unless ``checkpointOnClose()`` is called.
-    init(_ path: String) throws {
+    init(_ path: String, withPrivateIndex: Bool) throws {
         var opened: OpaquePointer?
         let status: Int32 = sqlite3_open_v2(path, &opened, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, nil)
         guard status == SQLITE_OK, let opened else {
             defer { sqlite3_close_v2(opened) }
             throw Self.error(status, from: opened, path: path)
         }
+        let index: LogIndex = LogIndex(of: path, isPrivate: withPrivateIndex)
+        guard let methods = LogIndexMethods(installing: index, in: opened) else {
+            sqlite3_close_v2(opened)
+            throw StoreError(.system, "This SQLite cannot keep a log for the vault \(path). Install a standard build.")
+        }
         self.path = path
+        self.index = index
+        self.methods = methods
         handle = opened
         keyberth_checkpoint_on_close(handle, 0)
     }
 
     deinit {
         for statement in statements.values { sqlite3_finalize(statement) }
+        index.refreshIfIdle()
         sqlite3_close_v2(handle)
     }
 
@@ -63,8 +73,8 @@ final class Database {
         try execute(script: "PRAGMA journal_size_limit = \(Self.largestIdleLog)")
     }
 
-    func waitWhenBusy(_ patience: Duration) {
-        sqlite3_busy_timeout(handle, Int32(clamping: Int(patience / .milliseconds(1))))
+    func waitWhenBusy(_ timeout: Duration) {
+        sqlite3_busy_timeout(handle, Int32(min(max(timeout, .zero), .seconds(86_400)) / .milliseconds(1)))
     }
 
     /// Runs statements that take no parameters.
@@ -73,6 +83,7 @@ final class Database {
     func run(_ sql: StaticString, _ values: [Value] = []) throws { _ = try query(sql, values) { _ in () } }
 
     func query<Element>(_ sql: StaticString, _ values: [Value] = [], read: (Row) -> Element) throws -> [Element] {
+        index.refreshIfIdle()
         let statement: OpaquePointer = try prepared(sql)
         defer { sqlite3_reset(statement) }
         for (offset, value) in values.enumerated() {
@@ -86,7 +97,7 @@ final class Database {
         while true {
             let status: Int32 = sqlite3_step(statement)
             if status == SQLITE_DONE { return elements }
-            guard status == SQLITE_ROW else { throw Self.error(status, from: handle, path: path) }
+            guard status == SQLITE_ROW else { throw index.failure ?? Self.error(status, from: handle, path: path) }
             elements.append(read(Row(statement: statement)))
         }
     }
@@ -103,12 +114,17 @@ final class Database {
         }
         let result: Result = try body()
         try run("COMMIT")
+        // SQLite is not told when the index cannot be written, and nobody else would see this commit.
+        if let failure = index.failure {
+            throw writing ? StoreError(.system, "\(failure) The change may or may not have been applied.") : failure
+        }
         return result
     }
 
     /// Moves the log into the database and empties it. Returns false if a reader or a fault prevented that.
     func truncateLog() -> Bool {
-        sqlite3_wal_checkpoint_v2(handle, nil, SQLITE_CHECKPOINT_TRUNCATE, nil, nil) == SQLITE_OK
+        index.refreshIfIdle()
+        return sqlite3_wal_checkpoint_v2(handle, nil, SQLITE_CHECKPOINT_TRUNCATE, nil, nil) == SQLITE_OK
     }
 
     private func prepared(_ sql: StaticString) throws -> OpaquePointer {
@@ -121,7 +137,7 @@ final class Database {
     }
 
     private func check(_ status: Int32) throws {
-        guard status == SQLITE_OK else { throw Self.error(status, from: handle, path: path) }
+        guard status == SQLITE_OK else { throw index.failure ?? Self.error(status, from: handle, path: path) }
     }
 
     static func notAVault(_ path: String) -> StoreError {

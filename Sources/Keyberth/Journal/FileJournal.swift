@@ -11,9 +11,12 @@ package final class FileJournal: SessionJournal {
     private let timeout: Duration
     private let locks: FileLocks
     private let writeLocks: LockFile
+    private let witness: JournalWitness?
     private let cache: FileCache<Bucket> = FileCache(capacity: 32)
 
-    package init(folder: String, timeout: Duration) {
+    /// With a `keyFolder`, the loss of `folder` is noticed.
+    package init(folder: String, keyFolder: String? = nil, timeout: Duration) {
+        witness = keyFolder.map { JournalWitness(journal: folder, keyFolder: $0) }
         self.folder = folder
         self.timeout = timeout
         locks = FileLocks("\(folder)/locks")
@@ -27,7 +30,8 @@ package final class FileJournal: SessionJournal {
     package func entry(for account: AccountID) async throws -> JournalEntry? {
         let path: String = "\(stem(for: account)).json"
         switch try StoreError.translating({ try cache.lookUp(path) }) {
-        case .absent: return nil
+        case .absent:
+            return try StoreError.translating { try witness?.isLost(stem(for: account)) } == true ? .damaged : nil
         case .fresh(let bucket): return Self.entry(for: account, in: bucket)
         case .mustLoad:
             return Self.entry(
@@ -39,6 +43,9 @@ package final class FileJournal: SessionJournal {
         let stem: String = stem(for: account)
         return try await StoreError.writing {
             try await performFileWork(on: folder, within: timeout) { call in
+                try self.witness?.prepare {
+                    (try? self.load("\($0).json"))?.values.contains { $0.current != nil } == true
+                }
                 let held: LockFile.Held = try self.writeLocks.lock("file:\(Folder.lastComponent(of: stem))", for: call)
                 defer { held.release() }
                 let bucket: Bucket = try self.load("\(stem).json")
@@ -46,6 +53,8 @@ package final class FileJournal: SessionJournal {
                 var entries: [AccountID: JournalEntry] = bucket ?? [:]
                 entries[account] = new
                 try self.store(entries, at: stem)
+                try held.checkStillHeld()
+                self.witness?.note(stem, isSignedIn: entries.values.contains { $0.current != nil })
                 return true
             }
         }

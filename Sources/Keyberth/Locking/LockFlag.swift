@@ -1,68 +1,80 @@
 import KeyberthSystem
 import Synchronization
 
-/// An advisory lock state that all processes share and that lasts until reboot. Reading it takes no system call.
+/// An advisory lock state that all processes share and that lasts until reboot. Each read is of the file that the path
+/// names at that moment.
 package final class LockFlag: Sendable {
-    /// How often the store was ever locked. A process that holds keys of its own drops them when these move.
+    /// Numbers that move at each lock, and at each full lock. A process that holds keys of its own then drops them.
     package struct Counts: Equatable, Sendable {
         package let locks: UInt64
         package let fullLocks: UInt64
     }
 
-    private static let states: [LockState] = [.unlocked, .locked, .beforeFirstUnlock]
-
-    private let path: String
-    private let mapped: Mutex<SharedWords?> = Mutex(nil)
+    private let followed: FollowedFile
+    private let lastSeen: Mutex<[UInt64]> = Mutex([])
+    /// Lets this process see its own changes even when the disk refused them.
+    private let ownChanges: Atomic<UInt64> = Atomic(0)
 
     /// The file is made on first use.
-    package init(_ path: String) { self.path = path }
+    package init(_ path: String) { followed = FollowedFile(path) }
 
-    package func state() throws -> LockState {
-        // The upper bits name the boot in which the flag was set.
-        let word: UInt64 = try words()[0]
-        return word >> 8 == Boot.identifier >> 8 ? Self.states[min(Int(word & 0xFF), 2)] : .unlocked
-    }
+    package func state() throws -> LockState { try StoreError.translating { try record().state() } }
 
-    package func counts() throws -> Counts {
-        let words: SharedWords = try words()
-        return Counts(locks: words[1], fullLocks: words[2])
-    }
+    package func counts() throws -> Counts { try StoreError.translating { try record().counts } }
 
     /// A number that moves after every lock and unlock.
-    package func changes() throws -> UInt64 { try words()[3] }
+    package func changes() throws -> UInt64 {
+        try StoreError.translating { try record().changes } &+ ownChanges.load(ordering: .sequentiallyConsistent)
+    }
 
     /// Moves to `state`, except that plain locking never lifts a full lock.
-    package func set(_ state: LockState) throws {
-        // Closing this descriptor is what wakes the watchers, even if the process dies first.
-        let bell: OpenFile = try StoreError.translating { try OpenFile.updating(path) }
-        defer { withExtendedLifetime(bell) {} }
-        try remapIfDeleted()
-        let words: SharedWords = try words()
-        defer { words.increment(3) }
-        if state != .unlocked { words.increment(1) }
-        if state == .beforeFirstUnlock { words.increment(2) }
-        if state == .locked, try self.state() == .beforeFirstUnlock { return }
-        words[0] = Boot.identifier & ~0xFF | UInt64(Self.states.firstIndex(of: state) ?? 0)
-    }
+    package func set(_ state: LockState) throws { try changing { try $0.set(state) } }
 
-    /// Moves to the file that other processes use, if the app's data was erased meanwhile.
-    package func remapIfDeleted() throws {
-        try mapped.withLock { mapped in
-            if try StoreError.translating({ try mapped?.isDeleted() }) == true { mapped = nil }
+    /// Runs `body` while no other process locks or unlocks. Keep it to a few system calls.
+    package func changing<Value>(waiting timeout: Duration = .seconds(10), _ body: (LockRecord) throws -> Value) throws
+        -> Value
+    {
+        defer { ownChanges.wrappingAdd(1, ordering: .sequentiallyConsistent) }
+        return try StoreError.translating {
+            // Closing this descriptor is what wakes the watchers, even if the process dies first.
+            let file: OpenFile = try OpenFile.updating(followed.path)
+            try file.lock(at: 0, until: Deadline(after: timeout))
+            defer { file.unlock(at: 0) }
+            try? file.reserve(LockRecord.fileSize)
+            let value: Value = try body(try LockRecord(file))
+            try file.checkAtPath()
+            return value
         }
     }
+
+    /// Moves to the file that other processes use, as every read does.
+    package func remapIfDeleted() throws { _ = try counts() }
 
     /// Yields after each ``set(_:)`` by any process.
     package func signals() throws -> AsyncThrowingStream<Void, any Error> {
-        try StoreError.translating { try FileWatcher.signals(for: path) }
+        try StoreError.translating { try FileWatcher.signals(for: followed.path) }
     }
 
-    private func words() throws -> SharedWords {
-        try mapped.withLock { mapped in
-            if let mapped { return mapped }
-            let words: SharedWords = try StoreError.translating { try SharedWords(path, count: 4) }
-            mapped = words
-            return words
+    /// A file that is missing or cut short is in the middle of being restored, which must not lift a lock.
+    private func record() throws -> LockRecord {
+        guard let file = try (followed.current() ?? followed.last ?? make())?.file else { return LockRecord() }
+        let found: LockRecord = try LockRecord(file)
+        return lastSeen.withLock { words in
+            if found.isWhole { words = found.words }
+            return LockRecord(file, words: words)
         }
+    }
+
+    /// Makes the file ahead of the first lock, which then needs no free space.
+    private func make() throws -> FollowedFile.Opened? {
+        do {
+            try OpenFile.updatingInFolder(followed.path).reserve(LockRecord.fileSize)
+        } catch let error as SystemError where error.isNotFound {
+            // A sandbox that hides the folder would otherwise pass for a store that was never locked.
+            try Folder.checkWritable(followed.path)
+        } catch let error as SystemError where error.isDiskFull {
+            // Reads go on, and the lock that finds no room says so.
+        }
+        return try followed.current()
     }
 }

@@ -10,6 +10,11 @@ extension Stores {
         for store in stores {
             for finding in await store.examine() where !findings.contains(finding) { findings.append(finding) }
         }
+        do {
+            try await (self as? any FileKeyChecking)?.checkPublicFileKey(mending: false)
+        } catch {
+            findings.append(Finding("protected files", error))
+        }
         return findings + (await sessionFindings()) + (await modeFindings()) + limitFindings
     }
 

@@ -1,3 +1,5 @@
+import KeyberthSystem
+
 extension Stores {
     /// The lock state of the store that holds the sessions. One that cannot be locked is always unlocked.
     public func lockState() async throws -> LockState {
@@ -20,17 +22,29 @@ extension Stores {
     }
 
     /// Locks every store, shared access groups included: classes A and B can no longer be read by any process.
-    public func lock() async throws { try await forEachLockable { try await $0.lock() } }
+    ///
+    /// It throws if it could not reach the other processes. ``StoreConfiguration/onWarning`` hears if it reached them
+    /// only in part, as from a sandbox.
+    public func lock() async throws {
+        warnIfAlone()
+        try await forEachLockable { try await $0.lock() }
+    }
 
     /// Returns every store to ``LockState/beforeFirstUnlock``. On the keyring, this locks the collection for all apps.
-    public func lockAll() async throws { try await forEachLockable { try await $0.lockAll() } }
+    public func lockAll() async throws {
+        warnIfAlone()
+        try await forEachLockable { try await $0.lockAll() }
+    }
 
     /// Unlocks every store, and finishes the local work that waited for it.
+    ///
+    /// If a class B public key was replaced meanwhile, it unlocks, puts the right key back, and throws `damaged`.
     @discardableResult
     public func unlock(_ request: UnlockRequest = UnlockRequest()) async throws -> UnlockReach {
         var reach: UnlockReach = .allProcesses
         try await forEachLockable { if try await $0.unlock(request) == .thisProcess { reach = .thisProcess } }
         await ledger.finishLocalWork()
+        try await (self as? any FileKeyChecking)?.checkPublicFileKey(mending: true)
         return reach
     }
 
@@ -38,6 +52,17 @@ extension Stores {
     package var secretStores: [any SecretStore] {
         [ledger.store] + (separateSnapshotStore.map { [$0] } ?? [])
             + groups.sorted { $0.key < $1.key }.map(\.value.store)
+    }
+
+    /// A lock travels through the data folder, and a sandbox may show an empty home in place of the user's.
+    private func warnIfAlone() {
+        let names: [String] = (try? Folder.names(in: context.dataFolder)) ?? []
+        guard names.allSatisfy({ $0.hasSuffix("lock-state") }) else { return }
+        context.warn(
+            Finding(
+                .warning, "lock",
+                "Nothing is stored in \(context.dataFolder), and the lock did not reach any process that uses another folder.",
+                remedy: "If this is a sandbox, give it the app's folders or lock from outside."))
     }
 
     /// One store's failure does not spare the others. The first error is thrown at the end.

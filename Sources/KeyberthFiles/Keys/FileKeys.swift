@@ -15,11 +15,13 @@ struct FileKeys: Sendable {
         let streamKey: Secret
     }
 
-    private let secrets: SecretItems
-    private let publicKeyFile: PublicKeyFile
+    let secrets: SecretItems
+    let publicKeyFile: PublicKeyFile
+    let warn: @Sendable (Finding) -> Void
 
     init(_ stores: Stores) {
         secrets = stores.secrets
+        warn = stores.context.warn
         publicKeyFile = PublicKeyFile(stores.context)
     }
 
@@ -99,7 +101,11 @@ struct FileKeys: Sendable {
         let noted: WrappingKey? = try await publicKeyFile.read()
         do {
             let key: WrappingKey = try await current(.writableWhenLocked).wrapping
-            if key != noted { try await publicKeyFile.write(key) }
+            if key != noted {
+                // A keyring can be unlocked without Keyberth, and then this is the first chance to notice.
+                if let noted, try await isForeign(noted) { warn(Finding("protected files", publicKeyFile.replaced)) }
+                try await publicKeyFile.write(key)
+            }
             return key
         } catch let error as StoreError where UnavailableReason(error)?.needsUnlock == true {
             if let noted, try await mayHold(noted) { return noted }
@@ -128,11 +134,11 @@ struct FileKeys: Sendable {
         return key
     }
 
-    private func read(_ id: SecretID) async throws -> ClassKey? {
+    func read(_ id: SecretID) async throws -> ClassKey? {
         try await secrets.readAny(id).get().map { try ClassKey(record: $0.value) }
     }
 
-    private static func id(_ protection: Protection, _ keyID: [UInt8]?) -> SecretID {
+    static func id(_ protection: Protection, _ keyID: [UInt8]?) -> SecretID {
         let name: String = keyID.map(Hex.encode) ?? "current"
         return SecretID(reserved: "file-key", account: "\(Unicode.Scalar(protection.letter))-\(name)")
     }

@@ -4,7 +4,7 @@ import KeyberthSystem
 
 /// Class B's public key, in the key folder, where it can be read while the store is locked.
 struct PublicKeyFile: Sendable {
-    private let path: String
+    let path: String
     private let timeout: Duration
 
     init(_ context: BackendContext) {
@@ -13,6 +13,13 @@ struct PublicKeyFile: Sendable {
     }
 
     var damage: StoreError { StoreError(.damaged, "\(path) is damaged. Delete it, and it will be made again.") }
+
+    var replaced: StoreError {
+        StoreError(
+            .damaged,
+            "The class B public key in \(path) was replaced by one that is not this store's. Class B files written "
+                + "while locked since then do not open, and someone else may have read them. Unlocking puts it right.")
+    }
 
     /// Nil if the file is missing or damaged. A file sealed to a damaged key could never be opened.
     func read() async throws -> WrappingKey? {
@@ -29,6 +36,8 @@ struct PublicKeyFile: Sendable {
             try AtomicFile.write(Self.encoded(key), to: path, underLock: false)
         }
     }
+
+    func remove() async throws { try await performFileWork(on: path, within: timeout) { _ in try Folder.remove(path) } }
 
     private static func encoded(_ key: WrappingKey) -> [UInt8] {
         let body: [UInt8] = [1] + key.id + key.publicKey

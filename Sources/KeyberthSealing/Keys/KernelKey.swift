@@ -16,14 +16,14 @@ final class KernelKey: Sendable {
     private static let possessorAndUserMayDoAll: key_perm_t = 0x3F3F_0000
     private static let largestPayload: Int = 8 + 2 * (9 + 128)
 
-    private let name: String
+    let name: String
     private let serial: Atomic<key_serial_t> = Atomic(0)
 
     init(_ name: String) { self.name = name }
 
     /// The start of a store's key names. It depends on the folder, so that a copy elsewhere is not unlocked along.
     static func stem(backend: String, folder: String) throws -> String {
-        "keyberth:\(backend):\(Hex.encode(KeyHeader.checksum(Array(try Folder.resolve(folder).utf8))))"
+        "keyberth:\(backend):\(Hex.encode(KeyHeader.checksum(Array(try Folder.resolveAsFarAsItExists(folder).utf8))))"
     }
 
     /// Why the kernel keyring cannot be used, or nil if it can.
@@ -83,7 +83,20 @@ final class KernelKey: Sendable {
         }
     }
 
-    private func find() -> key_serial_t {
+    /// Removes a key of this tier by its number, and says whether it is gone.
+    static func remove(serial: key_serial_t, of tier: KeyTier) -> Bool {
+        var text: [CChar] = [CChar](repeating: 0, count: 512)
+        guard keyctl_describe(serial, &text, text.count) >= 0 else {
+            return [ENOKEY, EKEYREVOKED, EKEYEXPIRED].contains(errno)
+        }
+        let description: String = String(decoding: text.prefix { $0 != 0 }.map(UInt8.init(bitPattern:)), as: UTF8.self)
+        // The number may since have gone to another program's key.
+        guard description.contains(";keyberth:"), description.hasSuffix(":\(tier)") else { return true }
+        return keyctl_invalidate(serial) == 0
+    }
+
+    /// The key's number, or zero if there is none.
+    func find() -> key_serial_t {
         let found: key_serial_t = key_serial_t(
             truncatingIfNeeded: max(0, keyctl_search(Self.userKeyring, "user", name, 0)))
         serial.store(found, ordering: .relaxed)

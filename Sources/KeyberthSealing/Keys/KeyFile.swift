@@ -18,6 +18,9 @@ struct KeyFile: Sendable {
 
     func readOrMake() throws -> Secret {
         if let key = try readIfPresent() { return key }
+        if case let device = DeviceKeyFile(in: Folder.parent(of: path)), device.path == path {
+            try device.noteNoVault()
+        }
         var digits: [UInt8] = Sodium.randomKey().withBytes { Hex.digits($0) }
         defer { Secret.wipe(&digits) }
         let draft: AtomicFile = try AtomicFile(path, underLock: false)

@@ -14,21 +14,17 @@ final class UnlockedKeys: Sendable {
         let counts: LockFlag.Counts
     }
 
-    private struct Kernel {
-        let base: KernelKey
-        let session: KernelKey
-        let unlocked: KernelKey
-    }
-
     let flag: LockFlag
     private let folder: String
     private let backend: String
     private let held: Mutex<[KeyTier: Held]> = Mutex([:])
-    private let kernel: Mutex<Kernel?> = Mutex(nil)
+    private let kernel: Mutex<[KeyTier: KernelKey]> = Mutex([:])
+    private let warn: @Sendable (Finding) -> Void
 
     init(_ context: BackendContext) {
         folder = context.dataFolder
         backend = context.settings.backend.lowercased()
+        warn = context.warn
         flag = LockFlag("\(folder)/\(backend)\(LockFlag.suffix)")
     }
 
@@ -48,10 +44,15 @@ final class UnlockedKeys: Sendable {
 
     func anywhere(_ tier: KeyTier, epoch: Int64) throws -> Secret? {
         if let keys = try inProcess(tier, epoch: epoch) { return keys }
-        guard let (keys, locks) = try kernelKey(tier).keys(of: epoch) else { return nil }
+        guard let (keys, locks) = try kernel.withLock({ $0[tier] })?.keys(of: epoch) ?? kernelKey(tier).keys(of: epoch)
+        else { return nil }
         if try flag.counts().locks(taking: tier) == locks { return keys }
-        try flag.remapIfDeleted()
-        return try flag.counts().locks(taking: tier) == locks ? keys : nil
+        // A lock from a sandbox has voided these keys, and could not remove them. Or an unlock is under way.
+        try? flag.changing(waiting: .zero) { record in
+            let key: KernelKey = try kernelKey(tier)
+            if let stored = key.keys(of: epoch), stored.locks != record.counts.locks(taking: tier) { try key.remove() }
+        }
+        return nil
     }
 
     /// `counts` are from before the keys were opened, so that a lock that came meanwhile still takes them.
@@ -60,16 +61,18 @@ final class UnlockedKeys: Sendable {
         held.withLock { $0[tier] = keys }
     }
 
-    /// Leaves the keys in the kernel, and says whether it took them.
-    func share(_ root: RootKeys, deviceKey: Secret?, since counts: LockFlag.Counts) throws -> Bool {
-        // With the device key at hand, the base keys need no unlock.
-        for tier in KeyTier.allCases where tier != .base || deviceKey == nil {
-            let keys: Secret = root.keys(tier, deviceKey: deviceKey)
-            guard try kernelKey(tier).store([(root.epoch, keys)], locks: counts.locks(taking: tier)) else {
-                return false
+    /// Leaves the keys in the kernel or else in this process, and says whether the kernel took them.
+    func release(_ root: RootKeys, deviceKey: Secret?, toAllProcesses: Bool) throws -> Bool {
+        // A lock comes wholly before this or wholly after, so none returns with keys left behind it.
+        try flag.changing { record in
+            let isShared: Bool = try toAllProcesses && share(root, deviceKey: deviceKey, in: record)
+            if !isShared {
+                for tier in KeyTier.allCases { hold(tier, of: root, deviceKey: deviceKey, since: record.counts) }
             }
+            // The keys are the lock here. Setting the flag only wakes those who watch, so a full disk may refuse it.
+            try? record.set(.unlocked)
+            return isShared
         }
-        return true
     }
 
     /// Makes whatever is unlocked open these epochs, and unlocks nothing else.
@@ -85,25 +88,63 @@ final class UnlockedKeys: Sendable {
 
     /// Takes the tiers from every process, and sets the flag to `state`.
     func drop(_ tiers: [KeyTier], leaving state: LockState) throws {
-        held.withLock { for tier in tiers { $0[tier] = nil } }
-        for tier in tiers { try kernelKey(tier).remove() }
-        try flag.set(state)
+        let isWhole: Bool
+        do {
+            isWhole = try flag.changing { record in
+                let outcome: Result<Void, any Error> = Result { try record.set(state) }
+                let isWhole: Bool = try remove(tiers, listedIn: record)
+                try outcome.get()
+                return isWhole
+            }
+        } catch let error as StoreError {
+            _ = try remove(tiers, listedIn: nil)
+            throw StoreError(error.code, "The lock did not reach every process. \(error.message)")
+        }
+        guard !isWhole else { return }
+        warn(
+            Finding(
+                .warning, "lock",
+                "The lock did not reach the unlocked keys in the kernel keyring, which this process may not use. "
+                    + "Keyberth refuses them from now on, but other programs of the user can still read them.",
+                remedy: "Lock again as the user who unlocked, outside any sandbox."))
     }
 
-    private func kernelKey(_ tier: KeyTier) throws -> KernelKey {
-        let keys: Kernel = try kernel.withLock { kernel in
-            if let kernel { return kernel }
-            let stem: String = try StoreError.translating {
-                try Folder.make(folder)
-                return try KernelKey.stem(backend: backend, folder: folder)
-            }
-            let made: Kernel = Kernel(
-                base: KernelKey("\(stem):base"), session: KernelKey("\(stem):session"),
-                unlocked: KernelKey("\(stem):unlocked"))
-            kernel = made
-            return made
+    private func share(_ root: RootKeys, deviceKey: Secret?, in record: LockRecord) throws -> Bool {
+        var list: KernelKeyList = try KernelKeyList(record)
+        defer { list.save() }
+        // With the device key at hand, the base keys need no unlock.
+        for tier in KeyTier.allCases where tier != .base || deviceKey == nil {
+            let (key, keys): (KernelKey, Secret) = (try kernelKey(tier), root.keys(tier, deviceKey: deviceKey))
+            guard key.store([(root.epoch, keys)], locks: record.counts.locks(taking: tier)) else { return false }
+            list.add(key.find(), of: tier)
         }
-        return tier == .session ? keys.session : tier == .unlocked ? keys.unlocked : keys.base
+        return true
+    }
+
+    /// Returns false if a key is known to stay in the kernel.
+    private func remove(_ tiers: [KeyTier], listedIn record: LockRecord?) throws -> Bool {
+        held.withLock { for tier in tiers { $0[tier] = nil } }
+        for tier in tiers { try kernelKey(tier).remove() }
+        guard var list = try record.map(KernelKeyList.init) else { return true }
+        for tier in tiers {
+            for serial in list.serials(of: tier) where KernelKey.remove(serial: serial, of: tier) {
+                list.remove(serial, of: tier)
+            }
+        }
+        list.save()
+        return !list.isFromThisBoot || tiers.allSatisfy { list.serials(of: $0).isEmpty }
+    }
+
+    /// The key for the folder that the path leads to now.
+    private func kernelKey(_ tier: KeyTier) throws -> KernelKey {
+        let name: String = try StoreError.translating {
+            "\(try KernelKey.stem(backend: backend, folder: folder)):\(tier)"
+        }
+        return kernel.withLock { kernel in
+            let key: KernelKey = kernel[tier].flatMap { $0.name == name ? $0 : nil } ?? KernelKey(name)
+            kernel[tier] = key
+            return key
+        }
     }
 }
 

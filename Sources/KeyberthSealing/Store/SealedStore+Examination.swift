@@ -15,6 +15,12 @@ extension SealedStore: ExaminableStore, NamelessCountingStore {
         findings += await (keeper.source.holder as? any ExaminableStore)?.examine() ?? []
         findings.append(kernelKeyringFinding)
         do {
+            if let local = storage as? any LocalStorage,
+                let place = try await performFileWork(
+                    on: storage.name, within: keeper.timeout, { _ in local.placeFinding })
+            {
+                findings.append(place)
+            }
             guard let header = try await keeper.header() else {
                 if usesPassphrase { throw keeper.notInitialized }
                 return findings + [Finding(.ok, "records", "Nothing is stored yet in \(storage.name).")]
@@ -28,6 +34,7 @@ extension SealedStore: ExaminableStore, NamelessCountingStore {
             {
                 findings.append(Finding("device key", error))
             }
+            if let replaced = await publicKeyFinding(header.keys) { findings.append(replaced) }
             findings += try await recordFindings()
         } catch {
             findings.append(Finding("records", error))

@@ -30,14 +30,18 @@ extension SealedStore: PassphraseStore, SignallingStore, ErasableStore {
         guard usesPassphrase else {
             try await lockableHolder?.unlock(request)
             try keeper.unlocked.flag.set(.unlocked)
+            try await checkPublicKeysIfPossible()
             return .allProcesses
         }
         guard let entry = try await keeper.header()?.keys.current else { throw keeper.notInitialized }
         if request.passphrase == nil, try await lockState() == .unlocked {
             return try keeper.unlocked.inProcess(.unlocked, epoch: entry.epoch) == nil ? .allProcesses : .thisProcess
         }
-        let root: RootKeys = try await keeper.openSlot(of: entry, passphrase: request.passphrase).root
-        return try await release(root, of: entry, reach: request.reach)
+        let (root, _, key): (RootKeys, KeyHeader.Slot, Secret) = try await keeper.openSlot(
+            of: entry, passphrase: request.passphrase)
+        let reach: UnlockReach = try await release(root, of: entry, reach: request.reach)
+        try await checkPublicKeys(openedBy: key)
+        return reach
     }
 
     package func initialize(passphrase: Secret?) async throws -> Bool {
@@ -111,15 +115,8 @@ extension SealedStore: PassphraseStore, SignallingStore, ErasableStore {
 
     private func release(_ root: RootKeys, of entry: KeyHeader.Entry, reach: UnlockReach) async throws -> UnlockReach {
         let deviceKey: Secret? = try? (try await keeper.openWithDeviceKey(entry)).get().key
-        try keeper.unlocked.flag.remapIfDeleted()
-        let counts: LockFlag.Counts = try keeper.unlocked.flag.counts()
-        let isShared: Bool =
-            try reach == .allProcesses && keeper.unlocked.share(root, deviceKey: deviceKey, since: counts)
-        if !isShared {
-            for tier in KeyTier.allCases { keeper.unlocked.hold(tier, of: root, deviceKey: deviceKey, since: counts) }
-        }
-        // The keys are the lock here. Setting the flag only wakes those who watch the state.
-        try keeper.unlocked.flag.set(.unlocked)
+        let isShared: Bool = try keeper.unlocked.release(
+            root, deviceKey: deviceKey, toAllProcesses: reach == .allProcesses)
         return isShared ? .allProcesses : .thisProcess
     }
 }

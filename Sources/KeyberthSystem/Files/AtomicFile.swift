@@ -20,7 +20,7 @@ package final class AtomicFile {
     }
 
     deinit {
-        if !isCommitted { unlink(file.path) }
+        if !isCommitted, (try? file.isAtPath()) != false { unlink(file.path) }
     }
 
     /// Where the draft of `path` is when it is written under a lock.
@@ -45,6 +45,8 @@ package final class AtomicFile {
     /// Puts the draft in place of whatever is there.
     package func commit() throws {
         try file.synchronize()
+        // If the folder was copied meanwhile, the draft's name leads to a copy that may be cut short.
+        try file.checkAtPath()
         try Folder.move(file.path, to: path)
         isCommitted = true
         try Folder.synchronize(Folder.parent(of: path))
@@ -53,6 +55,7 @@ package final class AtomicFile {
     /// Puts the draft in place unless something is there already, and says whether it did.
     package func commitIfAbsent() throws -> Bool {
         try file.synchronize()
+        try file.checkAtPath()
         do {
             try systemCall("make \(path)") { link(file.path, path) }
         } catch let error as SystemError where error.kind == .call(errno: EEXIST) {

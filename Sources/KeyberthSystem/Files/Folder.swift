@@ -15,7 +15,9 @@ package enum Folder {
     package static func make(_ path: String) throws {
         if try FileStatus.of(path, followingLinks: true)?.isFolder == true { return }
         try make(parent(of: path))
-        if mkdir(path, 0o700) != 0 {
+        if mkdir(path, 0o700) == 0 {
+            Ownership.handOver(folder: path)
+        } else {
             let code: Int32 = errno
             guard code == EEXIST, try FileStatus.of(path, followingLinks: true)?.isFolder == true else {
                 throw SystemError(errno: code, "make the folder \(path)")
@@ -60,6 +62,25 @@ package enum Folder {
 
     package static func move(_ path: String, to destination: String) throws {
         try systemCall("rename \(path) to \(destination)") { rename(path, destination) }
+    }
+
+    /// The path itself if something is there, or else the nearest folder above it that exists.
+    package static func nearestExisting(_ path: String) -> String {
+        let above: String = parent(of: path)
+        return above == path || access(path, F_OK) == 0 ? path : nearestExisting(above)
+    }
+
+    /// Throws if this process could not make anything at `path`.
+    package static func checkWritable(_ path: String) throws {
+        try systemCall("make \(path)") { faccessat(AT_FDCWD, nearestExisting(path), W_OK, AT_EACCESS) }
+    }
+
+    /// As ``resolve(_:)``, for a path whose last steps need not exist.
+    package static func resolveAsFarAsItExists(_ path: String) throws -> String {
+        let existing: String = nearestExisting(path)
+        guard existing != path else { return try resolve(path) }
+        let above: String = try resolveAsFarAsItExists(parent(of: path))
+        return "\(above == "/" ? "" : above)/\(lastComponent(of: path))"
     }
 
     /// The absolute path of something that exists, with links resolved.

@@ -2,33 +2,36 @@ import Glibc
 import Synchronization
 
 /// Any number of named, exclusive locks in one empty file. They hold between tasks, threads and processes, and the
-/// kernel frees them when their holder dies.
+/// kernel frees them when their holder dies. Each is taken in the file that the path names at that moment.
 package final class LockFile: Sendable {
     /// A lock that is held until `release()` or until the value is freed.
     package final class Held: Sendable {
         private let owner: LockFile
+        private let file: OpenFile
         private let offset: Int
         private let isReleased: Atomic<Bool> = Atomic(false)
 
-        fileprivate init(owner: LockFile, offset: Int) {
+        fileprivate init(owner: LockFile, file: OpenFile, offset: Int) {
             self.owner = owner
+            self.file = file
             self.offset = offset
         }
 
         deinit { release() }
 
         package func release() {
-            if !isReleased.exchange(true, ordering: .acquiringAndReleasing) { owner.release(offset) }
+            if !isReleased.exchange(true, ordering: .acquiringAndReleasing) { owner.release(offset, in: file) }
         }
+
+        /// Throws if the lock's file was moved or replaced, so that the lock no longer keeps newcomers out.
+        package func checkStillHeld() throws { try file.checkAtPath() }
     }
 
     private struct State {
-        var file: OpenFile?
+        var open: (file: OpenFile, identity: FileStatus.Identity)?
         // The kernel sees one owner per open file, so it cannot keep this object's users apart.
         var held: Set<Int> = []
     }
-
-    private static let setOpenFileLock: Int32 = 37  // F_OFD_SETLK, which Glibc does not export
 
     package let path: String
     private let state: Mutex<State> = Mutex(State())
@@ -39,21 +42,14 @@ package final class LockFile: Sendable {
     /// Takes the lock if it is free. It never waits.
     package func tryLock(_ name: String) throws -> Held? {
         let offset: Int = Int(truncatingIfNeeded: stableHash(name)) & (Int.max >> 1)
-        let isTaken: Bool = try state.withLock { state in
-            if state.held.contains(offset) { return false }
-            // A lock on a file that was deleted keeps nobody out.
-            if state.held.isEmpty, try state.file?.status().links == 0 { state.file = nil }
-            let file: OpenFile = try state.file ?? OpenFile.updating(path)
-            state.file = file
-            guard Self.set(F_WRLCK, at: offset, in: file) == 0 else {
-                let code: Int32 = errno
-                if code == EAGAIN || code == EACCES { return false }
-                throw SystemError(errno: code, "lock \(path)")
-            }
+        let file: OpenFile? = try state.withLock { state in
+            if state.held.contains(offset) { return nil }
+            let file: OpenFile = try currentFile(&state)
+            guard try file.tryLock(.exclusive, at: offset) else { return nil }
             state.held.insert(offset)
-            return true
+            return file
         }
-        return isTaken ? Held(owner: self, offset: offset) : nil
+        return file.map { Held(owner: self, file: $0, offset: offset) }
     }
 
     /// Waits for the lock without holding a thread. Returns nil at the deadline.
@@ -77,15 +73,21 @@ package final class LockFile: Sendable {
         }
     }
 
-    private func release(_ offset: Int) {
-        state.withLock { state in
-            if let file = state.file { _ = Self.set(F_UNLCK, at: offset, in: file) }
-            state.held.remove(offset)
-        }
+    /// A lock on a file that was deleted, moved or replaced keeps nobody out.
+    private func currentFile(_ state: inout State) throws -> OpenFile {
+        if let open = state.open, try FileStatus.of(path)?.identity == open.identity { return open.file }
+        let file: OpenFile = try OpenFile.updating(path)
+        // Locks that are held come along, unless a newcomer has taken them there already.
+        for offset in state.held { _ = try? file.tryLock(.exclusive, at: offset) }
+        state.open = (file, try file.status().identity)
+        return file
     }
 
-    private static func set(_ type: Int32, at offset: Int, in file: OpenFile) -> Int32 {
-        var range: flock = flock(l_type: Int16(type), l_whence: Int16(SEEK_SET), l_start: offset, l_len: 1, l_pid: 0)
-        return fcntl(file.descriptor, setOpenFileLock, &range)
+    private func release(_ offset: Int, in file: OpenFile) {
+        state.withLock { state in
+            file.unlock(at: offset)
+            if let current = state.open?.file, current !== file { current.unlock(at: offset) }
+            state.held.remove(offset)
+        }
     }
 }

@@ -31,6 +31,11 @@ package final class OpenFile: Sendable {
         }
     }
 
+    /// As ``updating(_:)``, but it makes no folder: one that is missing may be on its way back from a backup.
+    package static func updatingInFolder(_ path: String) throws -> OpenFile {
+        try regular(path, flags: O_RDWR | O_CREAT | O_NOFOLLOW)
+    }
+
     /// Makes a private file that did not exist.
     package static func creating(_ path: String) throws -> OpenFile {
         try regular(path, flags: O_WRONLY | O_CREAT | O_EXCL)
@@ -54,6 +59,7 @@ package final class OpenFile: Sendable {
         guard try file.status().isRegular else {
             throw SystemError(.call(errno: EINVAL), "Cannot open \(path): it is not a regular file. Move it away.")
         }
+        if flags & O_CREAT != 0 { Ownership.handOver(file) }
         return file
     }
 
@@ -61,6 +67,14 @@ package final class OpenFile: Sendable {
         var raw: stat = stat()
         try systemCall("examine \(path)") { fstat(descriptor, &raw) }
         return FileStatus(raw)
+    }
+
+    /// Whether ``path`` still names this file.
+    package func isAtPath() throws -> Bool { try FileStatus.of(path)?.identity == status().identity }
+
+    /// Throws unless ``path`` still names this file.
+    package func checkAtPath() throws {
+        guard try isAtPath() else { throw SystemError.replaced(path) }
     }
 
     /// Reads `count` bytes, or fewer at the end of the file.

@@ -2,6 +2,8 @@ import Glibc
 import Synchronization
 
 /// Atomic 64-bit words in a file that every process maps, so that a change by one is seen by all with no system call.
+///
+/// It is for scratch files only. Using a mapped file that was truncated, or whose disk is full, raises SIGBUS.
 package final class SharedWords: @unchecked Sendable {
     private let words: UnsafeMutablePointer<Atomic<UInt64>>
     private let count: Int
@@ -28,9 +30,6 @@ package final class SharedWords: @unchecked Sendable {
         get { word(index).pointee.load(ordering: .sequentiallyConsistent) }
         set { word(index).pointee.store(newValue, ordering: .sequentiallyConsistent) }
     }
-
-    /// A store that is ordered after earlier ones only, which is far cheaper for a run of them.
-    func append(_ value: UInt64, at index: Int) { word(index).pointee.store(value, ordering: .releasing) }
 
     package func increment(_ index: Int) {
         word(index).pointee.wrappingAdd(1, ordering: .sequentiallyConsistent)

@@ -1,0 +1,112 @@
+#if Vault
+import KeyberthSystem
+
+/// One connection's copy of the index of SQLite's log, kept in step with the `-shm` file by reading and writing it.
+///
+/// SQLite would map that file, and die of SIGBUS when it is truncated or a copy-on-write disk is full. It changes the
+/// index only under an exclusive lock, and orders its changes with barriers. So a copy that is exchanged with the file at
+/// each lock and barrier looks the same to it, and to processes that do map the file.
+final class LogIndex {
+    /// SQLite's locks are the eight bytes from here, and the first three are for writing, checkpoints and recovery.
+    private static let firstLock: Int = 120
+    private static let changingLocks: Int = 0b111
+    /// Every connection holds this byte shared, so the first one knows that the file's content is left over.
+    private static let usersLock: Int = 128
+
+    /// Why the file could not be read or written. The connection is then of no further use.
+    private(set) var failure: (any Error)?
+    /// Nil until SQLite first asks, and always for a private index.
+    private(set) var file: OpenFile?
+    private let databasePath: String
+    private let isPrivate: Bool
+    private var copy: LogIndexCopy = LogIndexCopy()
+    private var exclusiveLocks: Int = 0
+    private var sharedLocks: Int = 0
+
+    /// A private index is rebuilt from the log and touches no file. No writer may run while it is in use.
+    init(of databasePath: String, isPrivate: Bool) {
+        self.databasePath = databasePath
+        self.isPrivate = isPrivate
+    }
+
+    /// The memory of a region, or nil if the file does not have it and may not grow.
+    func region(_ number: Int, mayGrow: Bool) throws -> UnsafeMutableRawPointer? {
+        try attempt {
+            if file == nil, !isPrivate { file = try attach() }
+            if number >= copy.regionCount, let file {
+                let size: Int = (number + 1) * LogIndexCopy.regionSize
+                if try file.status().size < size {
+                    guard mayGrow else { return nil }
+                    try file.reserve(size)
+                }
+            }
+            return try copy.region(number, from: file)
+        }
+    }
+
+    /// Returns false if another connection is in the way.
+    func lock(_ first: Int, count: Int, _ kind: OpenFile.LockKind) throws -> Bool {
+        try attempt {
+            guard let file else { return true }
+            guard try file.tryLock(kind, at: Self.firstLock + first, count: count) else { return false }
+            let mask: Int = (1 << count - 1) << first
+            let startsChanging: Bool = kind == .exclusive && mask & Self.changingLocks != 0
+            if exclusiveLocks != 0 { try copy.store(to: file) }
+            if kind == .exclusive { exclusiveLocks |= mask } else { sharedLocks |= mask }
+            // A killed writer can leave entries that the header does not tell of, and the next one must see them.
+            try copy.load(from: file, wholly: startsChanging)
+            return true
+        }
+    }
+
+    func unlock(_ first: Int, count: Int) {
+        guard let file else { return }
+        let mask: Int = (1 << count - 1) << first
+        if exclusiveLocks & mask != 0 { try? attempt { try copy.store(to: file) } }
+        file.unlock(at: Self.firstLock + first, count: count)
+        exclusiveLocks &= ~mask
+        sharedLocks &= ~mask
+    }
+
+    func barrier() {
+        guard let file else { return }
+        try? attempt {
+            if exclusiveLocks != 0 { try copy.store(to: file) }
+            // Nobody else changes what the holder of the write lock goes by.
+            if exclusiveLocks & 1 == 0 { try copy.load(from: file, wholly: false) }
+        }
+    }
+
+    /// SQLite's first look at the header comes before any barrier. If that is stale, it takes the write lock to retry.
+    func refreshIfIdle() { if exclusiveLocks | sharedLocks == 0 { barrier() } }
+
+    func detach() {
+        // The checkpoint of the last connection to close takes no locks.
+        if let file { try? attempt { try copy.store(to: file) } }
+        file?.unlock(at: Self.firstLock, count: Self.usersLock - Self.firstLock + 1)
+        (file, copy, exclusiveLocks, sharedLocks) = (nil, LogIndexCopy(), 0, 0)
+    }
+
+    /// Runs under the vault's write lock, so a log that is ahead of its index is not a commit in progress.
+    private func attach() throws -> OpenFile {
+        let file: OpenFile = try OpenFile.updatingInFolder("\(databasePath)-shm")
+        let isFirst: Bool = try file.tryLock(.exclusive, at: Self.usersLock)
+        try file.reserve(LogIndexCopy.regionSize)
+        if try isFirst || !LogHeader(in: file).coversWholeLog(of: databasePath) { try LogHeader.void(in: file) }
+        guard try file.tryLock(.shared, at: Self.usersLock) else {
+            throw SystemError(.timedOut, "Another program keeps \(file.path) busy. Close it and try again.")
+        }
+        return file
+    }
+
+    private func attempt<Value>(_ body: () throws -> Value) throws -> Value {
+        if let failure { throw failure }
+        do {
+            return try body()
+        } catch {
+            failure = error
+            throw error
+        }
+    }
+}
+#endif

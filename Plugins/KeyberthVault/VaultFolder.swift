@@ -1,0 +1,99 @@
+#if Vault
+import Keyberth
+import KeyberthSealing
+import KeyberthSystem
+
+/// Where the vault's files are, and what it means when the database is not. Its functions block.
+struct VaultFolder: Sendable {
+    let path: String
+    let deviceKey: DeviceKeyFile
+
+    init(_ context: BackendContext) {
+        path = context.dataFolder
+        deviceKey = DeviceKeyFile(in: context.keyFolder)
+    }
+
+    var database: String { "\(path)/vault.sqlite" }
+    var counters: String { "\(path)/vault.changes" }
+    /// An empty file that says a vault was here, so that its loss does not look like an empty store.
+    private var existenceMarker: String { "\(path)/vault.exists" }
+
+    /// The database's status, or nil if the vault has not been made. Throws if it is lost.
+    func find(for call: BlockingCall) throws -> FileStatus? {
+        // Release 1.0.0 makes the device key a moment before the vault, and leaves no sign that it is about to.
+        let firstUse: Deadline = Deadline(after: min(.seconds(1), call.deadline.remaining / 2))
+        while true {
+            if let status = try FileStatus.of(database) {
+                guard !status.isRegular else { return status }
+                let thing: String = status.isLink ? "a symbolic link, which is not followed here" : "not a regular file"
+                throw StoreError(.system, "Cannot open \(database): it is \(thing). Put the vault itself in its place.")
+            }
+            // In this order, no other process's making or erasing of the vault looks like a loss.
+            let isMarked: Bool = try FileStatus.of(existenceMarker) != nil
+            guard try isMarked || deviceKey.hasVault() else { return nil }
+            guard try FileStatus.of(database) == nil else { continue }
+            if try FileStatus.of(existenceMarker) != nil { throw lostFile }
+            guard try deviceKey.hasVault() else { return nil }
+            if firstUse.hasPassed || !deviceKey.isNew { throw lostFolder }
+            Duration.milliseconds(10).blockThread()
+        }
+    }
+
+    /// Notes that the vault exists. A full disk must not keep it from being read, so this never fails.
+    func markAsMade() {
+        _ = try? OpenFile.updatingInFolder(existenceMarker)
+        deviceKey.noteVault()
+    }
+
+    /// Waits, for half a second at most, until whoever is copying files here seems to have finished.
+    func waitUntilStill(for call: BlockingCall) {
+        func look() -> [FileStatus?] {
+            [path, database, "\(database)-wal", counters].map { try? FileStatus.of($0, followingLinks: true) }
+        }
+
+        let limit: Deadline = Deadline(after: min(.milliseconds(500), call.deadline.remaining / 2))
+        var before: [FileStatus?]
+        repeat {
+            before = look()
+            min(.milliseconds(50), limit.remaining).blockThread()
+        } while look() != before && !limit.hasPassed
+    }
+
+    /// The signs of the vault go before it does, so that a kill in between leaves no loss to report.
+    func erase() throws {
+        try deviceKey.erase()
+        for file in [existenceMarker, database, "\(database)-wal", "\(database)-shm", counters] {
+            try Folder.remove(file)
+        }
+        try Folder.synchronize(path)
+    }
+
+    /// A warning if other machines may share the folder.
+    var placeFinding: Finding? {
+        let place: String
+        switch FileSystemKind(of: path) {
+        case .local: return nil
+        case .network(let name): place = "a network file system (\(name))"
+        case .unknown(let name): place = "\(Text.quoted(name)), which may be a network file system"
+        }
+        return Finding(
+            .warning, "file system",
+            "The vault \(database) is on \(place). Using it from two machines can damage it, "
+                + "and a sign-out or lock on one may not reach the other.",
+            remedy: "Move it to a local disk and set XDG_DATA_HOME, or use the backend \"postgres\".")
+    }
+
+    private var lostFile: StoreError {
+        StoreError(
+            .damaged,
+            "The vault \(database) is gone. Restore it from a backup, or start over with `keyberth erase --yes`.")
+    }
+
+    private var lostFolder: StoreError {
+        StoreError(
+            .damaged,
+            "The vault \(database) is gone, but its key \(deviceKey.path) is still there. Check XDG_DATA_HOME, or "
+                + "restore the folder from a backup. To start over, move that key away or run `keyberth erase --yes`.")
+    }
+}
+#endif

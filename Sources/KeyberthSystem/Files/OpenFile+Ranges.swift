@@ -1,0 +1,115 @@
+import Glibc
+
+/// Reading, writing and locking at an offset. Files that processes share are used this way and never mapped, because a
+/// mapping raises SIGBUS when its file is truncated or its disk is full.
+extension OpenFile {
+    package enum LockKind {
+        case shared, exclusive
+    }
+
+    private static let setOpenFileLock: Int32 = 37  // F_OFD_SETLK, which Glibc does not export
+
+    /// Fills `buffer` as far as the file goes, and returns the number of bytes read.
+    package func read(into buffer: UnsafeMutableRawBufferPointer, at offset: Int) throws -> Int {
+        try systemCall("read \(path)") { pread(descriptor, buffer.baseAddress, buffer.count, offset) }
+    }
+
+    /// Reads `count` bytes, or fewer at the end of the file.
+    package func read(upTo count: Int, at offset: Int) throws -> [UInt8] {
+        try [UInt8](unsafeUninitializedCapacity: count) { buffer, filled in
+            filled = try read(into: UnsafeMutableRawBufferPointer(start: buffer.baseAddress, count: count), at: offset)
+        }
+    }
+
+    package func write(buffer: UnsafeRawBufferPointer, at offset: Int) throws {
+        var written: Int = 0
+        while written < buffer.count, let start = buffer.baseAddress {
+            written += try systemCall("write \(path)") {
+                pwrite(descriptor, start + written, buffer.count - written, offset + written)
+            }
+        }
+    }
+
+    /// The 64-bit word with this index, or nil if the file ends before it does.
+    package func word(_ index: Int) throws -> UInt64? {
+        var word: UInt64 = 0
+        return try withUnsafeMutableBytes(of: &word) { try read(into: $0, at: index * 8) } == 8 ? word : nil
+    }
+
+    /// `count` 64-bit words from `index` on, or fewer at the end of the file.
+    package func words(from index: Int, count: Int) throws -> [UInt64] {
+        try [UInt64](unsafeUninitializedCapacity: count) { buffer, filled in
+            let bytes: UnsafeMutableRawBufferPointer = UnsafeMutableRawBufferPointer(
+                start: buffer.baseAddress, count: count * 8)
+            filled = try read(into: bytes, at: index * 8) / 8
+        }
+    }
+
+    package func write(words: [UInt64], from index: Int) throws {
+        try words.withUnsafeBytes { try write(buffer: $0, at: index * 8) }
+    }
+
+    /// Extends the file with zeros to `size`, in space that can still be written once the disk is full.
+    package func reserve(_ size: Int) throws {
+        let present: Int = try status().size
+        guard present < size else { return }
+        if present == 0 { overwriteInPlace() }
+        let code: Int32 = posix_fallocate(descriptor, 0, size)
+        guard code == 0 else { throw SystemError(errno: code, "make \(path)") }
+    }
+
+    /// Locks bytes for this open file, and returns false if another holds them. It never waits.
+    package func tryLock(_ kind: LockKind, at offset: Int, count: Int = 1) throws -> Bool {
+        if setLock(kind == .shared ? F_RDLCK : F_WRLCK, at: offset, count: count) == 0 { return true }
+        let code: Int32 = errno
+        if code == EAGAIN || code == EACCES { return false }
+        throw SystemError(errno: code, "lock \(path)")
+    }
+
+    /// Waits for an exclusive lock on one byte, which others hold only for a few system calls.
+    package func lock(at offset: Int, until deadline: Deadline) throws {
+        var pause: Backoff = Backoff(from: .microseconds(50), to: .milliseconds(2))
+        while try !tryLock(.exclusive, at: offset) {
+            if deadline.hasPassed {
+                throw deadline.missed(waitingFor: "the lock in \(path), which another process holds")
+            }
+            pause.next().blockThread()
+        }
+    }
+
+    package func unlock(at offset: Int, count: Int = 1) { _ = setLock(F_UNLCK, at: offset, count: count) }
+
+    private func setLock(_ type: Int32, at offset: Int, count: Int) -> Int32 {
+        var range: flock = flock(
+            l_type: Int16(type), l_whence: Int16(SEEK_SET), l_start: offset, l_len: count, l_pid: 0)
+        return fcntl(descriptor, Self.setOpenFileLock, &range)
+    }
+
+    /// Turns off copy-on-write, as `chattr +C` does. Only btrfs knows the flag, and only on an empty file.
+    private func overwriteInPlace() {
+        let (getFlags, setFlags, noCopyOnWrite): (UInt, UInt, Int) = (0x8008_6601, 0x4008_6602, 0x80_0000)
+        var flags: Int = 0
+        withUnsafeMutablePointer(to: &flags) { flags in
+            guard ioctl(descriptor, getFlags, UnsafeMutableRawPointer(flags)) == 0 else { return }
+            flags.pointee |= noCopyOnWrite
+            _ = ioctl(descriptor, setFlags, UnsafeMutableRawPointer(flags))
+        }
+    }
+}
+
+extension Duration {
+    /// Sleeps for this long, but at most a second, on a thread that may block.
+    package func blockThread() { usleep(UInt32(min(max(self, .zero), .seconds(1)) / .microseconds(1))) }
+}
+
+extension SystemError {
+    /// The error for a change whose files were exchanged under it.
+    package static func replaced(_ path: String) -> SystemError {
+        SystemError(
+            .call(errno: ESTALE),
+            "\(path) was moved or replaced while it was in use, so the change may not have been applied. Try again.")
+    }
+
+    /// Whether the disk, or the user's share of it, is full.
+    package var isDiskFull: Bool { kind == .call(errno: ENOSPC) || kind == .call(errno: EDQUOT) }
+}
