@@ -12,7 +12,7 @@ services=(dbus gnome-keyring libsecret-tools libsqlcipher-dev)
 demo=("${release[@]}" "${services[@]}")
 bench=("${demo[@]}" postgresql)
 test=("${release[@]}" "${services[@]}" postgresql pgbouncer keepassxc libkf5wallet-bin libqca-qt5-2-plugins
-    bubblewrap jq mount openssl util-linux
+    bindfs btrfs-progs bubblewrap jq mount openssl rsync util-linux
     python3-authlib python3-dbus python3-dbusmock python3-flask python3-gi python3-keyring python3-pykeepass
     python3-secretstorage)
 check=("${build[@]}" git python3)

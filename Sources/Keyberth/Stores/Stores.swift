@@ -79,7 +79,8 @@ public struct Stores: Sendable, CustomStringConvertible, CustomReflectable {
 extension BackendContext {
     func journal(of store: any SecretStore) -> any SessionJournal {
         (store as? any JournalingStore)?.journal
-            ?? FileJournal(folder: "\(dataFolder)/journal-\(settings.location.backend)", timeout: timeout)
+            ?? FileJournal(
+                folder: "\(dataFolder)/journal-\(settings.location.backend)", keyFolder: keyFolder, timeout: timeout)
     }
 }
 

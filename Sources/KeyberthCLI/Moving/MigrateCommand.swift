@@ -13,7 +13,8 @@ extension Command {
         let file: String = call.arguments.value(of: .target) ?? ""
         // The variables that override a backend describe the source.
         let target: StoreConfiguration = try StoreConfiguration.load(
-            file: file, app: source.app, environment: call.environment.filter { !backendOverrides.contains($0.key) })
+            file: file, app: source.app, environment: call.environment.filter { !backendOverrides.contains($0.key) }
+        ).printingWarnings()
         let options: MigrationOptions = MigrationOptions(
             includesDeviceOnly: call.arguments.has(.includeDeviceOnly),
             sourcePassphrase: try call.passphrase(of: source, leavingFor: target),

@@ -31,7 +31,9 @@ struct Invocation: Sendable {
     func configuration() throws -> StoreConfiguration { try configurationWithAnyOAuth().checkingOAuth() }
 
     /// The configuration, even if its `oauth` section cannot be read.
-    func configurationWithAnyOAuth() throws -> StoreConfiguration {
+    func configurationWithAnyOAuth() throws -> StoreConfiguration { try readConfiguration().printingWarnings() }
+
+    private func readConfiguration() throws -> StoreConfiguration {
         let named: String? = arguments.value(of: .app)
         if let file = arguments.value(of: .config) ?? variable("KEYBERTH_CONFIG") {
             return try StoreConfiguration.read(

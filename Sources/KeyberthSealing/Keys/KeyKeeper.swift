@@ -42,6 +42,8 @@ final class KeyKeeper: Sendable {
             return nil
         }
         var keyset: Keyset? = loaded.withLock { $0?.keyset }
+        // An unlock puts back public keys that were replaced, under the same epoch.
+        if keyset?.entry.publicKeys != entry.publicKeys { keyset = nil }
         if keyset?.epoch != entry.epoch || (try? keyset?.deviceKey.get()) == nil { keyset = try await open(entry) }
         loaded.withLock { $0 = keyset.map { Loaded(keyset: $0, stamp: stamp) } }
         return keyset

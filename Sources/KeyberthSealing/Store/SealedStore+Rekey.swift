@@ -87,6 +87,7 @@ extension SealedStore: RekeyableStore {
 
     private func keys(_ root: RootKeys, of entry: KeyHeader.Entry) async throws -> Rotation.Keys {
         let deviceKey: Result<Secret, StoreError> = try await keeper.openWithDeviceKey(entry).map(\.key)
+        try root.check(entry, deviceKey: try? deviceKey.get())
         return Rotation.Keys(
             root: root, keyset: try Keyset(entry, base: root.keys(.base, deviceKey: nil), deviceKey: deviceKey))
     }
