@@ -124,20 +124,12 @@ private let reply = #"{"access_token": "a-1", "refresh_token": "r-1"}"#
         #expect(try await running.sandbox.keyberth("token", "ada").output == "a-1\n")
     }
 
-    @Test func aReaderOneWriteBehindGetsTheNewValueAndRemovalWipesTheSharedCopy() async throws {
+    @Test func aRemovalWipesTheRowsThatTheFirstReleaseKeptBehindTheCounters() async throws {
         let sandbox = try Sandbox()
-        let stores = try await sandbox.open()
-        let id = try SecretID(service: Sandbox.app, account: "key")
-        for value in ["one", "two", String(repeating: "x", count: 5000), "four"] {
-            try await sandbox.keyberth("secret", "set", "key", input: value)
-            #expect(try await stores.secrets.read(id).get()?.value == Secret(value))
-        }
-        func recentBytes() throws -> Int {
-            try sandbox.files()["\(sandbox.dataFolder)/vault.changes"]?.suffix(1 << 17).count { $0 != 0 } ?? -1
-        }
-        #expect(try recentBytes() > 100)
+        try await sandbox.keyberth("secret", "set", "key", input: "one")
+        let counters = try OpenFile.updating("\(sandbox.dataFolder)/vault.changes")
+        try counters.write(words: Array(repeating: 7, count: 16_384), from: 16_384)
         try await sandbox.keyberth("secret", "delete", "key")
-        #expect(try await stores.secrets.read(id) == .missing)
-        #expect(try recentBytes() < 32)
+        #expect(try counters.words(from: 16_384, count: 20_000) == Array(repeating: 0, count: 16_384))
     }
 }

@@ -106,6 +106,30 @@ extension Stores {
     }
 }
 
+extension Sandbox {
+    /// Runs a script, which must succeed, in the folder above the app's data. `$app` is the data folder's name.
+    func shell(_ script: String, under wrapper: [String] = []) async throws {
+        let outcome = try await ChildProcess.run(
+            wrapper + ["sh", "-ec", #"cd "$XDG_DATA_HOME"; app=\#(Self.app); \#(script)"#], environment: environment)
+        try #require(outcome.status == 0, "\(script): \(outcome.errors)")
+    }
+
+    /// Runs the command behind another program, such as a sandbox.
+    @discardableResult
+    func keyberth(under wrapper: [String], _ arguments: String..., input: String = "") async throws
+        -> ChildProcess.Outcome
+    {
+        try await ChildProcess.run(
+            wrapper + [Products.command, "--app", Self.app] + arguments, environment: environment,
+            input: Array(input.utf8))
+    }
+}
+
+/// Whether this machine lets a program run to a good end.
+func succeeds(_ arguments: String...) async -> Bool {
+    (try? await ChildProcess.run(arguments, environment: ["PATH": processVariable("PATH") ?? ""]).status) == 0
+}
+
 func expectError(
     _ code: StoreError.Code, saying words: String = "", at location: SourceLocation = #_sourceLocation,
     _ body: () async throws -> Void
@@ -122,14 +146,13 @@ final class Resident {
     private let pipe: OpenFile
     private var asked = 0
 
-    init(in sandbox: Sandbox, withoutKernelKeyring: Bool = false) throws {
+    init(in sandbox: Sandbox, withoutKernelKeyring: Bool = false, under wrapper: [String] = []) throws {
         let path = "\(sandbox.home.path)/run/\(UUID())"
         try systemCall("make a pipe") { mkfifo(path, 0o600) }
         pipe = OpenFile(owning: try systemCall("open a pipe") { Glibc.open(path, O_RDWR | O_CLOEXEC) }, path: path)
-        process =
-            try withoutKernelKeyring
-            ? sandbox.startWorker("without-kernel-keyring", Products.worker, "obey", path)
-            : sandbox.startWorker("obey", path)
+        let denial = withoutKernelKeyring ? [Products.worker, "without-kernel-keyring"] : []
+        process = try ChildProcess(
+            wrapper + denial + [Products.worker, "obey", path], environment: sandbox.environment)
     }
 
     func ask(_ line: String) async throws -> String {

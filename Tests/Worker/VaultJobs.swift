@@ -26,10 +26,18 @@ private func id(_ name: String) throws -> SecretID { try SecretID(service: "com.
             say("\(try await stores.unlock(UnlockRequest(passphrase: Secret(words[1]))))")
             continue
         }
-        switch try await stores.secrets.read(id(words[1])) {
-        case .value(let stored): say(stored.value.revealText() ?? "")
-        case .missing: say("missing")
-        case .temporarilyUnavailable(let reason): say("\(reason)")
+        do {
+            switch words[0] {
+            case "set":
+                try await stores.secrets.save(Secret("new"), for: id(words[1]))
+                say("saved")
+            case "lock":
+                try await stores.lockAll()
+                say("locked")
+            default: say(try await stores.secrets.read(id(words[1])).get()?.value.revealText() ?? "missing")
+            }
+        } catch let error as StoreError {
+            say("\(error.code)")
         }
     }
 }
