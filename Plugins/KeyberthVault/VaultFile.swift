@@ -134,11 +134,15 @@ final class VaultFile: Sendable {
             let held: LockFile.Held = try lock.lock("write", for: call)
             if lane.open == nil {
                 guard let status = try folder.find(for: call) else { return held }
+                do {
+                    let counters: ChangeCounters = try ChangeCounters(folder.counters)
+                    // What any process cached before a restore must go.
+                    if lane.isDisturbed { try counters.changing(account: nil) {} }
+                } catch let error as SystemError where error.isDiskFull {
+                    // Reads go on without the counters, only uncached.
+                }
                 lane.open = try Connection(folder.database, status: status, timeout: timeout)
                 folder.markAsMade()
-                // Reads go on without the counters, only uncached. What was cached before a restore must go.
-                let counters: ChangeCounters? = try? ChangeCounters(folder.counters)
-                if lane.isDisturbed { try? counters?.changing(account: nil) {} }
                 lane.isDisturbed = false
             }
             if try lane.open?.condition() == .sound, (try? held.checkStillHeld()) != nil { return held }

@@ -62,6 +62,15 @@ import Testing
         #expect(try await vault.open().answersOfEachClass() == [firstUnlock, firstUnlock, firstUnlock, "d"])
     }
 
+    @Test func changingTheKeySourceLiftsNoLock() async throws {
+        let vault = try await Vault()
+        let key = try vault.sandbox.write(String(repeating: "5a", count: 32), to: "own.key")
+        let target = try vault.sandbox.write(#"{"sessions": {"keyFile": "\#(key)"}}"#, to: "new.json")
+        try await vault.open().lockAll()
+        #expect(try await vault.sandbox.keyberth("migrate", "--to", target).status == 4)
+        #expect(try await vault.open().lockState() == .beforeFirstUnlock)
+    }
+
     @Test func aPassphraseFileUnlocksOneCommandAlone() async throws {
         let vault = try await Vault(.passphrase)
         try await vault.open().setEachClass()

@@ -39,6 +39,22 @@ import Testing
         #expect(try await stores.answer("item") == "beforeFirstUnlock")
     }
 
+    @Test(arguments: Backend.all) func aSignOutAndALockReachARunningAppOnEachBackend(_ backend: Backend) async throws {
+        let running = try await backend.start(protection: .whenUnlocked)
+        let (sandbox, stores) = (running.sandbox, try await running.open())
+        let (ada, bob) = (try AccountID("ada"), try AccountID("bob"))
+        for account in [ada, bob] {
+            try await stores.sessions.save(AuthSession(accessToken: Secret("a-1")), for: account)
+            #expect(try await stores.sessions.read(account).get() != nil)
+        }
+        try await sandbox.shell("mv $app aside; cp -a aside $app")
+        try await sandbox.keyberth("logout", "ada")
+        #expect(try await stores.sessions.read(ada) == .missing)
+        #expect(try await stores.sessions.read(bob).get() != nil)
+        try await sandbox.keyberth("lock")
+        #expect(try await stores.sessions.read(bob) == .temporarilyUnavailable(.locked))
+    }
+
     @Test func aCounterThatWasPutBackDoesNotComeRoundToACachedValue() async throws {
         let vault = try await Vault()
         let (stores, other) = (try await vault.open(), try await vault.open())

@@ -13,6 +13,10 @@ extension SealedStore: KeySourceChangingStore {
                     .conflict, "A rekey is unfinished. Run `keyberth rekey` with the old configuration first.")
             }
             if try await opens(header.current, passphrase: options.targetPassphrase) { return nil }
+            // It ends with an unlock, which only a passphrase entitles it to.
+            if !old.usesPassphrase, case let state = try await old.lockState(), state != .unlocked {
+                throw state.refusal.error
+            }
             let (root, slot, _): (RootKeys, KeyHeader.Slot, Secret) = try await old.keeper.openSlot(
                 of: header.current, passphrase: options.sourcePassphrase)
             if !usesPassphrase,
