@@ -21,6 +21,7 @@ extension Stores {
                     + "Make them agree.")
         }
         let new: Stores = try await Stores(unchecked: target, plugins: plugins)
+        new.allowRelocation()
         var old: Stores = try await Stores(unchecked: source, plugins: plugins)
         if try await old.isSameStore(as: new) {
             if source.sessions.changesOnlyKey(to: target.sessions),
@@ -32,7 +33,10 @@ extension Stores {
             old = try await Stores(unchecked: earlier, plugins: plugins)
             guard try await !old.isSameStore(as: new) else { throw sameStore }
         }
-        return try await Migration(source: old, target: new, options: options, progress: progress).run()
+        let migration: Migration = Migration(source: old, target: new, options: options, progress: progress)
+        let report: MigrationReport = try await migration.run()
+        try await new.finishRelocation()
+        return report
     }
 
     /// Settings can spell one store in many ways, so this asks whether a lock taken here is held there.

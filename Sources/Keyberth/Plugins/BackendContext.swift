@@ -17,6 +17,8 @@ public struct BackendContext: Sendable {
 
     /// Tells the app's ``StoreConfiguration/onWarning``.
     package let warn: @Sendable (Finding) -> Void
+    /// Whether the store is for snapshots, while the sessions are in another.
+    package var holdsOnlySnapshots: Bool = false
 
     private let plugins: [StorePlugin]
 

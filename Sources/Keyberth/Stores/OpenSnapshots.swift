@@ -11,7 +11,8 @@ struct OpenSnapshots {
 
     init(_ configuration: StoreConfiguration, plugins: [StorePlugin], sessionStore: (any SecretStore)?) async throws {
         let settings: BackendSettings = configuration.snapshots.inheriting(from: configuration.sessions)
-        let context: BackendContext = try BackendContext(configuration, settings: settings, plugins: plugins)
+        var context: BackendContext = try BackendContext(configuration, settings: settings, plugins: plugins)
+        context.holdsOnlySnapshots = settings.location != configuration.sessions.location
         let plugin: StorePlugin = try plugins.plugin(named: settings.backend, at: "snapshots.backend")
         isWithSessions =
             settings.location.backend == configuration.sessions.location.backend
