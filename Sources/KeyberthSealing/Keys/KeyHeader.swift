@@ -18,7 +18,8 @@ struct KeyHeader: Sendable {
         /// The metadata and class D seeds under the device key. Empty in a shared store.
         let underDeviceKey: [UInt8]
         /// The class B public keys, under the metadata key so that nobody can put their own in.
-        let publicKeys: [UInt8]
+        /// The store's ``Ownership`` follows them.
+        var publicKeys: [UInt8]
     }
 
     var current: Entry

@@ -11,6 +11,7 @@ final class KeyKeeper: Sendable {
     }
 
     let storage: any SealedStorage
+    let group: String
     let source: KeySource
     let unlocked: UnlockedKeys
     /// Nil in a shared store, which has no device key.
@@ -20,6 +21,7 @@ final class KeyKeeper: Sendable {
 
     init(storage: any SealedStorage, context: BackendContext, isShared: Bool) async throws {
         self.storage = storage
+        group = context.group
         source = try await KeySource(context, isShared: isShared)
         unlocked = UnlockedKeys(context)
         deviceKeyFile = isShared ? nil : KeyFile(path: "\(context.keyFolder)/device.key", subject: "device key")
@@ -52,7 +54,10 @@ final class KeyKeeper: Sendable {
     /// The keys to write with. A store that needs no passphrase is made here.
     func keysetForWriting() async throws -> Keyset {
         while true {
-            if let keyset = try await keyset() { return keyset }
+            if let keyset = try await keyset() {
+                if keyset.ownership == nil { await recordOwner(of: keyset) }
+                return keyset
+            }
             _ = try await create(passphrase: nil)
             try Task.checkCancellation()
         }
@@ -83,7 +88,7 @@ final class KeyKeeper: Sendable {
     func create(passphrase: Secret?) async throws -> RootKeys? {
         let root: RootKeys = RootKeys()
         let slot: KeyHeader.Slot = try await newSlot(for: root, passphrase: passphrase)
-        let entry: KeyHeader.Entry = root.entry(slot: slot, deviceKey: try await madeDeviceKey())
+        let entry: KeyHeader.Entry = try await entry(for: root, slot: slot, origin: root.epoch)
         if try await storage.create(KeyHeader(current: entry).stored) { return root }
         try await source.erase(keyOf: slot)
         return nil
@@ -169,7 +174,10 @@ final class KeyKeeper: Sendable {
         guard let base = try base ?? unlocked.anywhere(.base, epoch: entry.epoch) else {
             throw UnavailableReason.beforeFirstUnlock.error
         }
-        return try Keyset(entry, base: base, deviceKey: device.map(\.key))
+        let keyset: Keyset = try Keyset(entry, base: base, deviceKey: device.map(\.key))
+        try checkOwner(of: keyset)
+        try await storage.recognize(origin: keyset.origin)
+        return keyset
     }
 
     private func fetch(_ tier: KeyTier, of keyset: Keyset) async throws -> Secret {

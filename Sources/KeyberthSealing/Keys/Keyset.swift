@@ -1,5 +1,6 @@
 #if Sodium
 import Keyberth
+import Synchronization
 
 /// The keys of one epoch that no lock takes away: enough to find, list and remove records, and for class D.
 final class Keyset: Sendable {
@@ -13,6 +14,12 @@ final class Keyset: Sendable {
     let publicKeys: Secret
     /// The row that a migration's fence would be in, which every session read asks about.
     let fenceID: [UInt8]
+    /// Nil if release 1.0.0 made these keys, and nothing has been written since.
+    let ownership: Ownership?
+    /// Whether the storage was seen to hold rows of these keys, or none.
+    let hasOwnRows: Atomic<Bool> = Atomic(false)
+    /// Whether this process has tried to give the keys an owner.
+    let wasOfferedOwner: Atomic<Bool> = Atomic(false)
 
     init(_ entry: KeyHeader.Entry, base: Secret, deviceKey: Result<Secret, StoreError>) throws {
         self.entry = entry
@@ -28,12 +35,14 @@ final class Keyset: Sendable {
         else {
             throw damage
         }
-        publicKeys = keys
+        ownership = Ownership(after: keys)
+        publicKeys = ownership == nil ? keys : keys.slice(0..<keys.count - Ownership.size)
     }
 
     static func detailsKey(from base: Secret) -> Secret { Sodium.derive(2, from: base.key(0)) }
 
     var epoch: Int64 { entry.epoch }
+    var origin: Int64 { ownership?.origin ?? epoch }
 
     /// Picks an item's key out of its tier, or out of ``alwaysKeys`` or ``publicKeys``.
     func key(for details: SecretDetails, in keys: Secret, hasTwoClasses: Bool) throws -> Secret {

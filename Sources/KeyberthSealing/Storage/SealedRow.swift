@@ -84,5 +84,10 @@ package struct RowChange: Sendable {
     package let row: SealedRow?
     /// The version that the row must have; 0 means that it must not exist, and nil that any will do.
     package let expected: Int64?
+    /// Whether it changes what snapshots show, although the row is no snapshot.
+    var hidesSnapshots: Bool = false
+
+    /// Whether those who watch snapshots must hear of it.
+    package var wakesWatchers: Bool { kind == .snapshot || hidesSnapshots }
 }
 #endif

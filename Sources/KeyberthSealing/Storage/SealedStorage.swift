@@ -46,13 +46,27 @@ package protocol SealedStorage: Sendable {
     /// The row whose write, and nothing else, led from one stamp to the other, if that is known from memory.
     func onlyWrite(toAccount hash: [UInt8], from old: ChangeStamp, to new: ChangeStamp) -> SealedRow?
 
-    /// Yields after another machine changed a row of the kind ``SealedRow/Kind/snapshot``, or may have.
+    /// Yields after another machine made a change that ``RowChange/wakesWatchers``, or may have.
     /// Nil for local storage.
     func snapshotSignals() async throws -> Signals?
+
+    /// Tells which store has answered: `origin` stays the same through every rekey. Throws if another was expected.
+    func recognize(origin: Int64) async throws
+
+    /// Lets ``header()`` answer nil, although this machine has used the store elsewhere.
+    func allowRelocation()
+
+    /// Records that the configured place is the right one, even if nothing is stored there.
+    func finishRelocation() async throws
 }
 
 extension SealedStorage {
     package func onlyWrite(toAccount hash: [UInt8], from old: ChangeStamp, to new: ChangeStamp) -> SealedRow? { nil }
+
+    // Storage in the app's own folder has no other place to be.
+    package func recognize(origin: Int64) async throws {}
+    package func allowRelocation() {}
+    package func finishRelocation() async throws {}
 }
 
 package struct StoredHeader: Hashable, Sendable {

@@ -13,11 +13,13 @@ struct RowTable: Sendable {
 
     private let keeper: KeyKeeper
     private let storage: any SealedStorage
+    let check: AnswerCheck
     let cache: RowCache?
 
     init(keeper: KeyKeeper, isCached: Bool) {
         self.keeper = keeper
         storage = keeper.storage
+        check = AnswerCheck(storage: keeper.storage, group: keeper.group)
         cache = isCached ? RowCache(keeper.storage) : nil
     }
 
@@ -27,6 +29,14 @@ struct RowTable: Sendable {
             return .absent
         }
         let found: FoundRow = try answer.rows.first.map { try Self.open($0, keyset: answer.keyset) } ?? .absent
+        if case .absent = found {
+            // Every write asks for the fence, which is nearly always absent, and then for what it is really after.
+            if id == .journal(.store) {
+                try await check.beforeWriting(with: answer.keyset)
+            } else {
+                try await check.beforeCallingMissing(with: answer.keyset)
+            }
+        }
         remember([(id.service, found)], of: id.account, from: answer)
         return found
     }
@@ -67,7 +77,12 @@ struct RowTable: Sendable {
         var found: [OpenRow] = []
         try await scan(
             withValues: false, selection, restart: { found = [] },
-            visit: { if let open = try OpenRow($0, keyset: $1) { found.append(open) } })
+            visit: { row, keyset in
+                guard let open = try OpenRow(row, keyset: keyset) else { return }
+                try check.confirm(open, belongsTo: selection(keyset))
+                found.append(open)
+            })
+        if found.isEmpty, let keyset = try await keeper.keyset() { try await check.beforeCallingMissing(with: keyset) }
         return found
     }
 
@@ -97,7 +112,7 @@ struct RowTable: Sendable {
 
     /// Stores the row that `seal` makes. Returns false if its version is not the expected one.
     func write(
-        _ id: SecretID, kind: SealedRow.Kind, expecting expected: Int64?,
+        _ id: SecretID, kind: SealedRow.Kind, expecting expected: Int64?, hidesSnapshots: Bool = false,
         seal: (Keyset) async throws -> (SealedRow, FoundRow)
     ) async throws -> Bool {
         while true {
@@ -111,7 +126,8 @@ struct RowTable: Sendable {
                 continue
             }
             let change: RowChange = RowChange(
-                id: row.id, account: row.account, kind: kind, row: row, expected: expected)
+                id: row.id, account: row.account, kind: kind, row: row, expected: expected,
+                hidesSnapshots: hidesSnapshots)
             if let isApplied = try await apply(change, to: id, leaving: found, keyset: keyset) { return isApplied }
         }
     }
@@ -152,8 +168,10 @@ struct RowTable: Sendable {
         while let keyset = known {
             let hash: [UInt8] = account.map { keyset.hash(account: $0) } ?? []
             let stamp: ChangeStamp? = storage.changeStamp(forAccount: hash)
-            let result: RowSet = try await storage.rows(selection(keyset, hash))
+            let asked: RowSelection = selection(keyset, hash)
+            let result: RowSet = try await storage.rows(asked)
             if result.epoch == keyset.epoch {
+                try check.confirm(result.rows, answer: asked)
                 return Answer(rows: result.rows, keyset: keyset, hash: hash, stamp: stamp)
             }
             known = try await keeper.reload()

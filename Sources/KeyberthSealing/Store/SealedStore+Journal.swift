@@ -46,7 +46,8 @@ private final class SealedJournal: SessionJournal {
         let expected: Int64? = old?.isDamaged == true && found.version <= 0 ? nil : found.version
         guard let new else { return try await rows.remove(id, kind: .journal, expecting: expected) }
         let kind: SealedRow.Kind = new.hasPendingWork ? .pendingJournal : .journal
-        return try await rows.write(id, kind: kind, expecting: expected) { keyset in
+        let hidesSnapshots: Bool = new.leftovers.contains { $0.work.contains(.snapshots) }
+        return try await rows.write(id, kind: kind, expecting: expected, hidesSnapshots: hidesSnapshots) { keyset in
             let version: Int64 = SecretVersion.random().stored
             let row: SealedRow = keyset.row(
                 for: id, kind: kind, details: Self.details, payload: new.encoded, version: version)

@@ -55,6 +55,9 @@ extension SealedStore: RekeyableStore {
         let (root, slot, key): (RootKeys, KeyHeader.Slot, Secret) = try await keeper.openSlot(
             of: header.current, passphrase: passphrase)
         let old: Rotation.Keys = try await keys(root, of: header.current)
+        // A rekey discards what it cannot read, which must not be another app's records.
+        try keeper.checkOwner(of: old.keyset)
+        try await rows.check.beforeWriting(with: old.keyset)
         if let next = header.next {
             guard
                 let resumed = next.slots.lazy.compactMap({ RootKeys(opening: $0, epoch: next.epoch, with: key) }).first
@@ -77,9 +80,9 @@ extension SealedStore: RekeyableStore {
             }
         }
         let fresh: RootKeys = RootKeys()
-        let next: KeyHeader.Entry = fresh.entry(
-            slot: fresh.slot(source: slot.source, stretch: slot.stretch, key: key),
-            deviceKey: try await keeper.madeDeviceKey())
+        let next: KeyHeader.Entry = try await keeper.entry(
+            for: fresh, slot: fresh.slot(source: slot.source, stretch: slot.stretch, key: key),
+            origin: old.keyset.origin)
         let announced: StoredHeader = KeyHeader(current: header.current, next: next).stored
         guard try await storage.replaceHeader(stored, with: announced) else { throw StoreError.conflict }
         return (announced, Rotation(old: old, new: try await keys(fresh, of: next)))

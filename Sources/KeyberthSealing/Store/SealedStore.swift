@@ -111,6 +111,11 @@ package final class SealedStore: SecretStore {
     }
 }
 
+extension SealedStore: RelocatableStore {
+    package func allowRelocation() { storage.allowRelocation() }
+    package func finishRelocation() async throws { try await storage.finishRelocation() }
+}
+
 extension SecretVersion {
     var stored: Int64 { Int64(truncatingIfNeeded: rawValue) }
 }
