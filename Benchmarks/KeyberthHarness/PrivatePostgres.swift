@@ -2,7 +2,7 @@ import Glibc
 import KeyberthSystem
 import Synchronization
 
-/// A PostgreSQL server in a temporary folder, on a Unix socket only and with its default durability.
+/// A PostgreSQL server in a temporary folder, on a Unix socket and with its default durability.
 /// It is stopped and removed when this value is freed or the process ends, even by SIGKILL.
 package final class PrivatePostgres: Sendable {
     private static let sharedServer: Task<PrivatePostgres, any Error> = Task { try await PrivatePostgres() }
@@ -15,13 +15,15 @@ package final class PrivatePostgres: Sendable {
         for try in $(seq 50); do rm -rf "$1" && break; sleep 0.2; done
         """
 
-    private let home: TemporaryHome
+    let home: TemporaryHome
     private let programs: String
     /// What goes before a command to run it as the server's user. PostgreSQL refuses to run as root.
-    private let asServerUser: [String]
+    let asServerUser: [String]
     private let ownerLock: OpenFile
     private let janitor: ChildProcess
-    private let server: Mutex<ChildProcess?> = Mutex(nil)
+    let server: Mutex<ChildProcess?> = Mutex(nil)
+    /// Settings for the next start, in addition to the usual ones or in their place.
+    let extraSettings: Mutex<[String]> = Mutex([])
 
     package init() async throws {
         programs = try Self.findPrograms()
@@ -96,8 +98,9 @@ package final class PrivatePostgres: Sendable {
             "listen_addresses=", "unix_socket_directories=\(home.path)/run", "max_connections=400",
             "dynamic_shared_memory_type=mmap",
         ]
+        let options: [String] = (settings + extraSettings.withLock { $0 }).flatMap { ["-c", $0] }
         let started: ChildProcess = try ChildProcess(
-            asServerUser + ["\(programs)/postgres", "-D", cluster] + settings.flatMap { ["-c", $0] },
+            asServerUser + ["\(programs)/postgres", "-D", cluster] + options,
             environment: home.environment)
         server.withLock { $0 = started }
         try await waitUntil("PostgreSQL to start", timeout: .seconds(120)) {
