@@ -21,9 +21,9 @@ final class Fleet: Sendable {
 
     func replica(
         app: String = Sandbox.app, key: String = Fleet.key, url: String? = nil, timeout: Duration = .seconds(60),
-        poolSize: Int? = nil
+        poolSize: Int? = nil, options: [String: String] = [:], in home: Sandbox? = nil
     ) async throws -> Stores {
-        let sandbox = try Sandbox()
+        let sandbox = try home ?? Sandbox()
         homes.withLock { $0.append(sandbox) }
         var configuration = try StoreConfiguration(app: app)
         configuration.environment = sandbox.environment
@@ -31,9 +31,20 @@ final class Fleet: Sendable {
         configuration.sessions = BackendSettings(backend: "postgres")
         configuration.sessions.url = url ?? self.url
         configuration.sessions.keyFile = try sandbox.write(key, to: "fleet.key")
+        configuration.sessions.options = options
         configuration.sessions.options["poolSize"] = poolSize.map(String.init)
         configuration.snapshots = BackendSettings(backend: "postgres")
         return try await Stores.open(configuration, plugins: [.postgres])
+    }
+
+    /// A home with a configuration file, for the command and the worker.
+    func machine(url: String? = nil) throws -> Sandbox {
+        let sandbox = try Sandbox()
+        homes.withLock { $0.append(sandbox) }
+        let keyFile = try sandbox.write(Self.key, to: "fleet.key")
+        try sandbox.configure(
+            sessions: #"{"backend": "postgres", "url": "\#(url ?? self.url)", "keyFile": "\#(keyFile)"}"#)
+        return sandbox
     }
 
     @discardableResult

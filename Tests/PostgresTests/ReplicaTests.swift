@@ -61,9 +61,9 @@ import Testing
         }
     }
 
-    @Test func aReplicaThatLostItsConnectionCannotOverwriteANewerRefresh() async throws {
+    @Test func aReplicaThatLostItsTurnCannotOverwriteANewerRefresh() async throws {
         let fleet = try await Fleet()
-        let (slow, quick) = (try await fleet.replica(), try await fleet.replica())
+        let (slow, quick) = (try await fleet.replica(options: ["poolMode": "transaction"]), try await fleet.replica())
         try await slow.sessions.save(session("0"), for: ada)
         let gate = Gate()
         let stalled = SessionManager(
@@ -74,6 +74,8 @@ import Testing
             })
         let late = Task { try await stalled.accessToken(for: ada, rejected: Secret("access-0")) }
         try await waitUntil("the refresh to start") { gate.arrivals == 1 }
+        // As a failover does, to a standby that had not heard of the lease.
+        try await fleet.sql("DELETE FROM keyberth_staged")
         try await fleet.dropConnections()
         let other = SessionManager(stores: quick, authority: TokenAuthority { _ in session("newer") })
         #expect(try await other.accessToken(for: ada, rejected: Secret("access-0")) == Secret("access-newer"))

@@ -1,5 +1,6 @@
 import Keyberth
 import KeyberthHarness
+import KeyberthSystem
 import KeyberthTestSupport
 import Testing
 
@@ -47,6 +48,10 @@ import Testing
         let fleet = try await Fleet()
         #expect(await failure { _ = try await fleet.replica(poolSize: 0) }?.message.contains("poolSize") == true)
         #expect(await failure { _ = try await fleet.replica(url: "") }?.message.contains("needs a url") == true)
+        for (name, value) in ["poolMode": "statement", "schema": ""] {
+            #expect(
+                await failure { _ = try await fleet.replica(options: [name: value]) }?.message.contains(name) == true)
+        }
     }
 
     @Test func commitsAreDurableWhateverTheDatabaseDefaultsTo() async throws {
@@ -59,17 +64,30 @@ import Testing
         withExtendedLifetime(fleet) {}
     }
 
-    @Test func aLockIsRefusedOnAConnectionThatAPoolerSwapped() async throws {
+    @Test(arguments: [Duration.seconds(Int.max), .seconds(Int.min), .zero, .seconds(-1), .nanoseconds(1)])
+    func noTimeOutCrashes(timeout: Duration) async throws {
         let fleet = try await Fleet()
-        let address = try ServerAddress(fleet.url, environment: [:], timeout: .seconds(60))
-        let pool = ConnectionPool(to: address, size: 1, timeout: .seconds(60))
-        #expect(try await pool.read { try $0.tryLock(1) })
-        let error = await failure {
-            _ = try await pool.read {
-                try $0.run(Query("SET keyberth.connection = 'another client'"))
-                return try $0.tryLock(2)
-            }
-        }
-        #expect(error?.message.contains("pool_mode") == true)
+        let stores = try await fleet.replica()
+        try await stores.sessions.save(session("1"), for: ada)
+        var configuration = stores.configuration
+        configuration.timeout = timeout
+        configuration.sessions.url = "\(fleet.url)&connect_timeout=2147483647"
+        let storage = try PostgresStorage(BackendContext(configuration, settings: configuration.sessions, plugins: []))
+        let errors = [
+            await failure { _ = try await storage.header() },
+            await failure { try await storage.locks.lock("any", waiting: timeout)?.release() },
+            await failure { try await storage.erase() },
+        ]
+        #expect(errors.allSatisfy { $0 == nil || (timeout < .seconds(1) && $0?.code == .timedOut) }, "\(errors)")
+    }
+
+    @Test func onlyThisBackendNeedsLibpqAndItsAbsenceIsNamed() async throws {
+        let fleet = try await Fleet()
+        let (replica, local) = (try fleet.machine(), try Sandbox())
+        let folder = Folder.parent(of: try local.write("", to: "libraries/libpq.so.5"))
+        for sandbox in [replica, local] { sandbox.setEnvironment(["LD_LIBRARY_PATH": folder]) }
+        #expect(try await local.keyberth("secret", "set", "pin", input: "1").status == 0)
+        let refusal = try await replica.keyberth("token", "ada")
+        #expect(refusal.status == 2 && refusal.errors.contains("libpq5"), "\(refusal.errors)")
     }
 }

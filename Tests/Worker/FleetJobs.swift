@@ -8,6 +8,15 @@ import KeyberthVault
 import Synchronization
 
 let fleetJobs: [String: Job] = [
+    // NAME: takes the lock, says so, and keeps it until it is killed.
+    "hold-database-lock": { arguments in
+        let stores = try await Stores.open(
+            StoreConfiguration.load(app: "com.example.walks"), plugins: [.postgres, .preferences])
+        let held = try await stores.ledger.journal.lock(arguments[0], waiting: .seconds(60))
+        say(held == nil ? "refused" : "held")
+        try await Task.sleep(for: .seconds(600))
+        await held?.release()
+    },
     // SOURCE TARGET N: migrates, and dies at the Nth moment just before or after a change to either store.
     "migrate-and-die": { arguments in
         let configurations = try arguments.prefix(2).map { try StoreConfiguration.load(file: $0) }
@@ -24,7 +33,7 @@ let fleetJobs: [String: Job] = [
         try await Stores.migrate(
             from: configurations[0], to: configurations[1], plugins: plugins,
             options: MigrationOptions(includesDeviceOnly: true))
-    }
+    },
 ]
 
 private final class Fuse: Sendable {

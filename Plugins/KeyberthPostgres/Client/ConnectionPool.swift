@@ -7,7 +7,7 @@ import Synchronization
 final class ConnectionPool: Sendable {
     private struct Slot: Sendable {
         let queue: BlockingQueue = BlockingQueue("PostgreSQL")
-        let line: Line
+        let server: ReconnectingConnection
     }
 
     private struct Waiter {
@@ -33,7 +33,7 @@ final class ConnectionPool: Sendable {
 
     init(to address: ServerAddress, size: Int, timeout: Duration) {
         self.timeout = timeout
-        let slots: [Slot] = (0..<size).map { _ in Slot(line: Line(to: address, timeout: timeout)) }
+        let slots: [Slot] = (0..<size).map { _ in Slot(server: ReconnectingConnection(to: address, timeout: timeout)) }
         state = Mutex(State(idle: slots, writersAllowed: max(1, size - 1)))
     }
 
@@ -55,7 +55,7 @@ final class ConnectionPool: Sendable {
         do {
             let slot: Slot = try await acquire(forWriter: isWriter, until: deadline)
             defer { release(slot, fromWriter: isWriter) }
-            return try await slot.queue.run(until: deadline) { try slot.line.use(for: $0, work) }
+            return try await slot.queue.run(until: deadline) { try slot.server.use(for: $0, work) }
         } catch {
             throw StoreError.translate(error)
         }

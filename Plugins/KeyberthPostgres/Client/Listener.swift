@@ -43,10 +43,10 @@ final class Listener: Sendable {
             do {
                 let call: BlockingCall = BlockingCall(deadline: Deadline(after: timeout))
                 let connection: Connection = try Connection(to: address, timeout: timeout, for: call)
-                try connection.run(Query("LISTEN keyberth"))
+                if connection.ownsSession { try connection.run(Query("LISTEN keyberth")) }
                 pause = Backoff(from: .milliseconds(50), to: .seconds(1))
                 signal()
-                try relay(from: connection)
+                if connection.ownsSession { try relay(from: connection) } else { try poll(connection) }
                 return
             } catch {
                 usleep(UInt32(pause.next() / .microseconds(1)))
@@ -58,6 +58,20 @@ final class Listener: Sendable {
         defer { signal() }
         while goesOn() {
             if try connection.notifications(waiting: 500).contains(store) { signal() }
+        }
+    }
+
+    /// A pooler passes no notifications on. So this signals whenever the server has committed anything at all, and
+    /// the watchers read again. It reads no table, and sees the writes of every release.
+    private func poll(_ connection: Connection) throws {
+        defer { signal() }
+        var last: String?
+        while goesOn() {
+            connection.call = BlockingCall(deadline: Deadline(after: timeout))
+            let commits: String = try connection.run(Query("SELECT pg_current_snapshot()::text")).text(0, 0)
+            if commits != last { signal() }
+            last = commits
+            usleep(500_000)
         }
     }
 

@@ -1,9 +1,9 @@
 #if Postgres
-import CPostgres
-import Keyberth
-
 /// One statement and its parameters. The text is a literal, so no value can become SQL.
 struct Query: Sendable {
+    static let begin: Query = Query("BEGIN ISOLATION LEVEL READ COMMITTED")
+    static let commit: Query = Query("COMMIT")
+
     let sql: StaticString
     /// In PostgreSQL's binary form.
     let parameters: [[UInt8]]
@@ -11,6 +11,27 @@ struct Query: Sendable {
     init(_ sql: StaticString, _ parameters: any QueryParameter...) {
         self.sql = sql
         self.parameters = parameters.map(\.binaryForm)
+    }
+
+    var isBegin: Bool { sql.utf8Start == Self.begin.sql.utf8Start }
+
+    /// Queues the statement on a connection, by its text unless it has a name. Says whether libpq took it.
+    func send(on handle: OpaquePointer, preparedAs name: String?, with pq: LibPQ) -> Bool {
+        let lengths: [Int32] = parameters.map { Int32($0.count) }
+        // The spare byte gives an empty value an address. Without one it would be NULL.
+        var joined: [UInt8] = [0]
+        joined.reserveCapacity(lengths.reduce(1) { $0 + Int($1) })
+        for parameter in parameters { joined += parameter }
+        return joined.withUnsafeBytes { joined in
+            var next: UnsafePointer<CChar>? = joined.baseAddress?.assumingMemoryBound(to: CChar.self).successor()
+            let values: [UnsafePointer<CChar>?] = lengths.map { length in
+                defer { next = next?.advanced(by: Int(length)) }
+                return next
+            }
+            let (count, binary): (Int32, [Int32]) = (Int32(values.count), [Int32](repeating: 1, count: values.count))
+            if let name { return pq.sendQueryPrepared(handle, name, count, values, lengths, binary, 1) == 1 }
+            return pq.sendQueryParams(handle, sql.description, count, nil, values, lengths, binary, 1) == 1
+        }
     }
 }
 
@@ -31,67 +52,5 @@ extension String: QueryParameter {
 /// A `bigint`.
 extension Int64: QueryParameter {
     var binaryForm: [UInt8] { withUnsafeBytes(of: bigEndian) { Array($0) } }
-}
-
-/// The answer to one statement, in binary form.
-final class QueryResult {
-    private let handle: OpaquePointer
-
-    init(owning handle: OpaquePointer) { self.handle = handle }
-
-    deinit { PQclear(handle) }
-
-    var count: Int { Int(PQntuples(handle)) }
-    /// The rows that an INSERT, UPDATE or DELETE changed.
-    var changed: Int { Int(String(cString: PQcmdTuples(handle))) ?? 0 }
-    var endsPipeline: Bool { PQresultStatus(handle) == PGRES_PIPELINE_SYNC }
-
-    /// The SQLSTATE, which is empty if libpq itself failed, and the message without its details.
-    var failure: (state: String, message: String)? {
-        guard PQresultStatus(handle) == PGRES_FATAL_ERROR else { return nil }
-        return (field("C") ?? "", field("M") ?? String(cString: PQresultErrorMessage(handle)))
-    }
-
-    func isNull(_ row: Int, _ column: Int32) -> Bool { PQgetisnull(handle, Int32(row), column) == 1 }
-
-    func bytes(_ row: Int, _ column: Int32) -> [UInt8] { Array(cell(row, column)) }
-
-    /// An integer of any width, or a Boolean. NULL gives zero.
-    func integer(_ row: Int, _ column: Int32) -> Int64 { cell(row, column).reduce(0) { $0 << 8 | Int64($1) } }
-
-    private func cell(_ row: Int, _ column: Int32) -> UnsafeRawBufferPointer {
-        UnsafeRawBufferPointer(
-            start: PQgetvalue(handle, Int32(row), column), count: Int(PQgetlength(handle, Int32(row), column)))
-    }
-
-    private func field(_ code: Unicode.Scalar) -> String? {
-        PQresultErrorField(handle, Int32(code.value)).map { String(cString: $0) }
-    }
-}
-
-extension StoreError {
-    /// The public error for a statement that the server refused. `message` must be scrubbed.
-    init(sqlState state: String, message: String) {
-        let cause: String = "PostgreSQL answered: \(message)."
-        switch state {
-        case _ where state.isEmpty || state.hasPrefix("08") || state.hasPrefix("57P"), "25P03", "25006":
-            self.init(.unreachable, "The connection to PostgreSQL was lost (\(message)). Check that the server runs.")
-        case "57014", "55P03", "40P01", "40001":
-            self.init(.timedOut, "\(cause) Try again.")
-        case "26000", "42P05":
-            self = .sharedConnection
-        case "42501", "3F000":
-            self.init(.configuration, "\(cause) Give the role a schema in which it may create and use tables.")
-        case "42P01", "42703", "42804", "42883", "XX001", "XX002":
-            self.init(.damaged, "\(cause) Keyberth's tables are damaged: restore them from a backup.")
-        default:
-            self.init(.system, "\(cause) See the server's log.")
-        }
-    }
-
-    static let sharedConnection: StoreError = StoreError(
-        .configuration,
-        "A pooler shares the connection to PostgreSQL with other clients, so locks would keep nobody out. "
-            + "Connect directly, or set PgBouncer's pool_mode to session.")
 }
 #endif

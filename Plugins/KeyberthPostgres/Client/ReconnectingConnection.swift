@@ -3,7 +3,7 @@ import Keyberth
 import KeyberthSystem
 
 /// A connection that is made on first use, and again after it breaks. Its owner uses it from one serial queue.
-final class Line: @unchecked Sendable {
+final class ReconnectingConnection: @unchecked Sendable {
     private let address: ServerAddress
     private let timeout: Duration
     private var connection: Connection?
@@ -13,8 +13,7 @@ final class Line: @unchecked Sendable {
         self.timeout = timeout
     }
 
-    /// The tag of the connection that is open now.
-    var tag: String? { connection?.tag }
+    var isOpen: Bool { connection != nil }
 
     /// Runs `work`, and once more if an old connection turns out to be dead before anything was committed.
     /// A failure closes the connection, which also rolls back.
@@ -42,7 +41,7 @@ extension Connection {
     func commit() throws {
         try call.check(waitingFor: "PostgreSQL")
         hasSentCommit = true
-        try run(Query("COMMIT"))
+        try run(.commit)
     }
 }
 #endif

@@ -17,28 +17,26 @@ final class PostgresStorage: SealedStorage {
     let pool: ConnectionPool
     /// Where this process's last batch of a rekey ended, and how far that was.
     let lastBatch: Mutex<(end: [UInt8], progress: WorkProgress)?> = Mutex(nil)
+    let places: KnownPlaces
+    private let leases: LeaseKeeper
     private let listener: Listener
 
     /// It only checks the settings. The first call connects.
     init(_ context: BackendContext) throws {
-        try context.settings.checkOptions(known: ["poolSize"])
+        try context.settings.checkOptions(known: ["poolSize", "poolMode", "schema"])
         guard let size = Int(context.settings.options["poolSize"] ?? "8"), (1...100).contains(size) else {
             throw StoreError(.configuration, "The option poolSize must be a whole number from 1 to 100.")
         }
-        guard let url = context.settings.url, !url.isEmpty else {
-            throw StoreError(
-                .configuration, "The backend postgres needs a url. Set it, as in postgresql://user@host/database.")
-        }
         store = context.group
-        timeout = context.timeout
-        gate = AdvisoryLocks.key("gate", in: store)
-        let address: ServerAddress = try ServerAddress(url, environment: context.environment, timeout: timeout)
+        timeout = context.timeout.bounded
+        gate = Lease.key("gate", in: store)
+        let address: ServerAddress = try ServerAddress(context)
         pool = ConnectionPool(to: address, size: size, timeout: timeout)
-        locks = AdvisoryLocks(to: address, store: store, timeout: timeout)
+        places = KnownPlaces(context)
+        leases = LeaseKeeper(to: address, store: store, timeout: timeout)
+        locks = LeasedLocks(leases, store: store, timeout: timeout)
         listener = Listener(to: address, store: store, timeout: timeout)
     }
-
-    func header() async throws -> StoredHeader? { try await pool.read { try self.header(on: $0) } }
 
     func create(_ header: StoredHeader) async throws -> Bool {
         try await pool.write { [self] connection in
@@ -80,31 +78,40 @@ final class PostgresStorage: SealedStorage {
             [
                 .begin, .lockShared(gate), .epoch(of: store), .apply(change, in: store),
                 Query("DELETE FROM keyberth_staged WHERE store = $1 AND source = $2", store, change.id),
-            ] + (change.kind == .snapshot ? [.notify(store)] : [])
-        return try await pool.write { connection in
+            ] + (change.wakesWatchers ? [.notify(store)] : [])
+        return try await pool.write { [leases] connection in
             guard try Schema.exists(on: connection) else { return .staleEpoch }
-            let results: [QueryResult] = try connection.run(queries)
+            let recent: [Lease] = leases.held.notDurable
+            let results: [QueryResult] = try connection.run(
+                recent.isEmpty ? queries : queries + [leases.table.tickets(for: recent)])
             guard results[2].count == 1, results[2].integer(0, 0) == epoch else {
                 return try connection.rollBack(answering: .staleEpoch)
             }
             guard change.expected == nil || results[3].changed == 1 else {
                 return try connection.rollBack(answering: .conflict)
             }
+            if !recent.isEmpty { try leases.held.check(recent, against: results[queries.count]) }
             try connection.commit()
+            // A removal that found nothing has waited for no disk.
+            if change.row != nil { leases.held.markDurable(recent) }
             return .applied(stamps: nil)
         }
     }
 
     func erase() async throws {
+        try await pool.read { [store] connection in
+            if try !Schema.exists(on: connection) { try Schema.checkNotHidden(store, on: connection) }
+        }
         try await withWholeStore { [self] connection in
             guard try Schema.exists(on: connection) else { return try connection.rollBack(answering: ()) }
             try connection.run([
                 Query("DELETE FROM keyberth_rows WHERE store = $1", store),
-                Query("DELETE FROM keyberth_staged WHERE store = $1", store),
+                Query("DELETE FROM keyberth_staged WHERE store IN ($1::text, $2::text)", store, leases.table.name),
                 Query("DELETE FROM keyberth_stores WHERE store = $1", store), .notify(store),
             ])
             try connection.commit()
         }
+        try await performFileWork(on: "the data folder", within: timeout) { [places] _ in try places.forget() }
     }
 
     func changeStamp(forAccount hash: [UInt8]) -> ChangeStamp? { nil }

@@ -4,8 +4,6 @@ import KeyberthSealing
 /// The statements on rows. Where one says `IS NOT DISTINCT FROM`, that keeps the planner off the primary key, which
 /// would have it read the whole store.
 extension Query {
-    static let begin: Query = Query("BEGIN")
-
     static func lockExclusively(_ key: Int64) -> Query { Query("SELECT pg_advisory_xact_lock($1::bigint)", key) }
     static func lockShared(_ key: Int64) -> Query { Query("SELECT pg_advisory_xact_lock_shared($1::bigint)", key) }
     static func notify(_ store: String) -> Query { Query("SELECT pg_notify('keyberth', $1::text)", store) }

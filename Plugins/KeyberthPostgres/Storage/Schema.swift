@@ -53,10 +53,19 @@ enum Schema {
         return true
     }
 
+    /// Makes the tables if they are missing, in a transaction of its own.
+    static func prepare(for store: String, on connection: Connection) throws {
+        if try exists(on: connection) { return }
+        try checkNotHidden(store, on: connection)
+        try connection.run(.begin)
+        try make(on: connection)
+        try connection.commit()
+    }
+
     /// Makes the tables if they are missing. It needs a transaction, and keeps rivals out until that ends.
     static func make(on connection: Connection) throws {
         if try exists(on: connection) { return }
-        try connection.run(.lockExclusively(AdvisoryLocks.key("schema", in: "")))
+        try connection.run(.lockExclusively(Lease.key("schema", in: "")))
         if try exists(on: connection) { return }
         for query in definition { try connection.run(query) }
     }

@@ -1,0 +1,114 @@
+#if Postgres
+import Dispatch
+import KeyberthSystem
+
+/// Takes, renews and releases leases, on one connection outside the pool. It is used only on ``queue``.
+final class LeaseKeeper: @unchecked Sendable {
+    private static let renewalInterval: Duration = .milliseconds(500)
+    /// For how many milliseconds a lease must be seen unrenewed, if nothing tells whether its holder lives.
+    private static let term: Int64 = 3500
+
+    let queue: DispatchQueue = DispatchQueue(label: "keyberth.postgres.leases")
+    let held: HeldLeases = HeldLeases()
+    let table: LeaseTable
+
+    private let store: String
+    private let timeout: Duration
+    private let server: ReconnectingConnection
+    private var holder: LeaseTable.Holder?
+    private var nextRenewal: Deadline = Deadline(after: .zero)
+    /// The connection on which each advisory lock was taken. One that broke took its locks with it.
+    private var lockedOn: [Int64: UInt64] = [:]
+
+    init(to address: ServerAddress, store: String, timeout: Duration) {
+        var own: ServerAddress = address
+        own.isForLeases = true
+        self.store = store
+        self.timeout = timeout
+        table = LeaseTable(of: store)
+        server = ReconnectingConnection(to: own, timeout: timeout)
+    }
+
+    /// Returns nil if the lock is another's.
+    func take(_ key: Int64) throws -> Lease? {
+        // The timer's turn may be far back in a long queue.
+        renewIfDue()
+        if held.contains(key) { return nil }
+        let (lease, holder): (Lease, LeaseTable.Holder) = (Lease(key: key), holder ?? becomeHolder())
+        return try server.use(for: nextCall()) { connection in
+            try Schema.prepare(for: store, on: connection)
+            var outcome: LeaseTable.Outcome = try table.take(lease, for: holder, from: nil, on: connection)
+            if outcome == .leased, let seen = try table.watch(key, on: connection), Self.isAbandoned(seen) {
+                outcome = try table.take(lease, for: holder, from: seen, on: connection)
+            }
+            guard outcome == .taken else { return nil }
+            held.insert(lease)
+            lockedOn[key] = connection.ownsSession ? connection.tag : nil
+            return lease
+        }
+    }
+
+    /// If it fails, the next renewal removes the row, or the holder's end frees it.
+    func release(_ lease: Lease) {
+        renewIfDue()
+        held.remove(lease)
+        let tag: UInt64? = lockedOn.removeValue(forKey: lease.key)
+        try? server.use(for: nextCall()) { try table.release(lease, unlocking: tag == $0.tag, on: $0) }
+    }
+
+    /// Whether a lease whose advisory lock is free may be taken over.
+    private static func isAbandoned(_ lease: LeaseTable.Sighting) -> Bool {
+        switch LifeSign.check(lease.sign) {
+        case .alive: false
+        // Clones of a virtual machine look like one machine, so a lost connection or a missed renewal must agree.
+        case .gone: lease.hadSessionLock || lease.unrenewed >= 1000
+        case .unknown: lease.unrenewed >= term
+        }
+    }
+
+    private func becomeHolder() -> LeaseTable.Holder {
+        let new: LeaseTable.Holder = LeaseTable.Holder()
+        holder = new
+        nextRenewal = Deadline(after: Self.renewalInterval)
+        scheduleRenewal()
+        return new
+    }
+
+    private func scheduleRenewal() {
+        queue.asyncAfter(deadline: .now() + nextRenewal.remaining / .seconds(1)) { [self] in
+            // Its sign of life ends too, so that no row which a crash or a restore brings back can pass for held.
+            guard !held.isEmpty else {
+                holder = nil
+                return
+            }
+            renewIfDue()
+            scheduleRenewal()
+        }
+    }
+
+    private func renewIfDue() {
+        guard nextRenewal.hasPassed, let holder, !held.isEmpty else { return }
+        let leases: [Lease] = held.all
+        // A host that stays silent must not keep the others from being tried again.
+        let call: BlockingCall = server.isOpen ? nextCall() : BlockingCall(deadline: Deadline(after: .seconds(2.5)))
+        do {
+            try server.use(for: call) { connection in
+                let unlocked: [Int64] =
+                    connection.ownsSession ? leases.map(\.key).filter { lockedOn[$0] != connection.tag } : []
+                for key in try table.renew(leases, of: holder, locking: unlocked, on: connection) {
+                    lockedOn[key] = connection.tag
+                }
+            }
+            nextRenewal = Deadline(after: Self.renewalInterval)
+        } catch {
+            nextRenewal = Deadline(after: .milliseconds(100))
+        }
+    }
+
+    /// Giving up closes the connection, with its advisory locks. So while leases are held, a server that stalls is
+    /// given longer than any one caller gives it.
+    private func nextCall() -> BlockingCall {
+        BlockingCall(deadline: Deadline(after: held.isEmpty || !server.isOpen ? timeout : max(timeout, .seconds(60))))
+    }
+}
+#endif
