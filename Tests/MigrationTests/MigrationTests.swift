@@ -53,7 +53,10 @@ import Testing
         let (first, second) = (try await home.file("postgres"), try await home.file("postgres"))
         let stores = try await home.open(first)
         try await stores.sessions.save(session("1"), for: ada)
-        try await home.open(second).sessions.save(session("2"), for: bob)
+        // A machine that has used one database takes another, empty one for a mistake.
+        let occupied = try await home.open(second)
+        occupied.allowRelocation()
+        try await occupied.sessions.save(session("2"), for: bob)
         var respelled = try home.load(first)
         respelled.sessions.url?.append("&application_name=other")
         let same = await failure {
