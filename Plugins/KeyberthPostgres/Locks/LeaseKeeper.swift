@@ -13,17 +13,21 @@ final class LeaseKeeper: @unchecked Sendable {
     let table: LeaseTable
 
     private let store: String
+    private let places: KnownPlaces
     private let timeout: Duration
     private let server: ReconnectingConnection
     private var holder: LeaseTable.Holder?
     private var nextRenewal: Deadline = Deadline(after: .zero)
     /// The connection on which each advisory lock was taken. One that broke took its locks with it.
     private var lockedOn: [Int64: UInt64] = [:]
+    /// The keys of advisory locks that were taken where there is no table for a lease.
+    private var withoutLease: Set<Int64> = []
 
-    init(to address: ServerAddress, store: String, timeout: Duration) {
+    init(to address: ServerAddress, store: String, places: KnownPlaces, timeout: Duration) {
         var own: ServerAddress = address
         own.isForLeases = true
         self.store = store
+        self.places = places
         self.timeout = timeout
         table = LeaseTable(of: store)
         server = ReconnectingConnection(to: own, timeout: timeout)
@@ -33,9 +37,16 @@ final class LeaseKeeper: @unchecked Sendable {
     func take(_ key: Int64) throws -> Lease? {
         // The timer's turn may be far back in a long queue.
         renewIfDue()
-        if held.contains(key) { return nil }
+        if held.contains(key) || withoutLease.contains(key) { return nil }
         let (lease, holder): (Lease, LeaseTable.Holder) = (Lease(key: key), holder ?? becomeHolder())
         return try server.use(for: nextCall()) { connection in
+            // A migration that is refused must leave its target as it was. Its lease on the source keeps rivals out.
+            if places.allowsRelocation, connection.ownsSession, try !Schema.exists(on: connection) {
+                guard try connection.run(.tryLock(key)).integer(0, 0) == 1 else { return nil }
+                withoutLease.insert(key)
+                lockedOn[key] = connection.tag
+                return lease
+            }
             try Schema.prepare(for: store, on: connection)
             var outcome: LeaseTable.Outcome = try table.take(lease, for: holder, from: nil, on: connection)
             if outcome == .leased, let seen = try table.watch(key, on: connection), Self.isAbandoned(seen) {
@@ -53,7 +64,11 @@ final class LeaseKeeper: @unchecked Sendable {
         renewIfDue()
         held.remove(lease)
         let tag: UInt64? = lockedOn.removeValue(forKey: lease.key)
-        try? server.use(for: nextCall()) { try table.release(lease, unlocking: tag == $0.tag, on: $0) }
+        let hasRow: Bool = withoutLease.remove(lease.key) == nil
+        try? server.use(for: nextCall()) { connection in
+            if hasRow { return try table.release(lease, unlocking: tag == connection.tag, on: connection) }
+            if tag == connection.tag { try connection.run(.unlock(lease.key)) }
+        }
     }
 
     /// Whether a lease whose advisory lock is free may be taken over.

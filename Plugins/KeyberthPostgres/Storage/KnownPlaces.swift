@@ -23,6 +23,8 @@ final class KnownPlaces: Sendable {
         hadSessions = !context.holdsOnlySnapshots && (try? FileStatus.of("\(context.dataFolder)/backend.json")) != nil
     }
 
+    var allowsRelocation: Bool { isRelocating.load(ordering: .relaxed) }
+
     func allowRelocation() { isRelocating.store(true, ordering: .relaxed) }
 
     /// Ask before the database is: another process may make the store, and record it, in between.
@@ -30,7 +32,7 @@ final class KnownPlaces: Sendable {
 
     /// Throws unless it is true that the store does not exist, as the database has just said.
     func checkAbsence(given known: [Place], on connection: Connection) throws {
-        let isExpected: Bool = isRelocating.load(ordering: .relaxed)
+        let isExpected: Bool = allowsRelocation
         let now: Place? = known.isEmpty || isExpected ? nil : try Place(on: connection, origin: 0)
         if let now, known.contains(where: { $0.explainsAbsence(at: now) }) { return }
         try Schema.checkNotHidden(store, on: connection)
@@ -48,7 +50,7 @@ final class KnownPlaces: Sendable {
         let before: [Place] = all().filter { $0.address == now.address }
         // A dump that was restored has new tables, and a store that was erased and made again has new keys.
         guard
-            before.isEmpty || isRelocating.load(ordering: .relaxed)
+            before.isEmpty || allowsRelocation
                 || before.contains(where: { $0.tables == now.tables || [0, now.origin].contains($0.origin) })
         else { throw replaced }
         last.withLock { last in

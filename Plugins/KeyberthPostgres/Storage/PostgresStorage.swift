@@ -33,7 +33,7 @@ final class PostgresStorage: SealedStorage {
         let address: ServerAddress = try ServerAddress(context)
         pool = ConnectionPool(to: address, size: size, timeout: timeout)
         places = KnownPlaces(context)
-        leases = LeaseKeeper(to: address, store: store, timeout: timeout)
+        leases = LeaseKeeper(to: address, store: store, places: places, timeout: timeout)
         locks = LeasedLocks(leases, store: store, timeout: timeout)
         listener = Listener(to: address, store: store, timeout: timeout)
     }

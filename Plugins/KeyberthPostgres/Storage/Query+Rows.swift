@@ -6,6 +6,8 @@ import KeyberthSealing
 extension Query {
     static func lockExclusively(_ key: Int64) -> Query { Query("SELECT pg_advisory_xact_lock($1::bigint)", key) }
     static func lockShared(_ key: Int64) -> Query { Query("SELECT pg_advisory_xact_lock_shared($1::bigint)", key) }
+    static func tryLock(_ key: Int64) -> Query { Query("SELECT pg_try_advisory_lock($1::bigint)", key) }
+    static func unlock(_ key: Int64) -> Query { Query("SELECT pg_advisory_unlock($1::bigint)", key) }
     static func notify(_ store: String) -> Query { Query("SELECT pg_notify('keyberth', $1::text)", store) }
 
     static func epoch(of store: String) -> Query {
