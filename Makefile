@@ -20,7 +20,7 @@ FUZZ := --scratch-path .build/fuzz -c release -Xswiftc -sanitize=fuzzer,address 
 TEST := SWT_EXPERIMENTAL_MAXIMUM_PARALLELIZATION_WIDTH=$(TEST_WIDTH) swift test --skip-build --disable-xctest
 SWIFT_SOURCES := Package.swift Sources Plugins Benchmarks Tests Examples Fuzz scripts
 
-.PHONY: build test demo bench soak fuzz asan lint format docs install uninstall dist clean help
+.PHONY: build test demo bench soak soak-refresh fuzz asan lint format docs install uninstall dist clean help
 .PHONY: test-products release-products
 .NOTPARALLEL:
 
@@ -43,7 +43,10 @@ bench: ## Run the whole benchmark, and write .build/benchmark.html and .build/be
 	$(BIN)/keyberth-bench --html .build/benchmark.html --json .build/benchmark.json $(BENCH_FLAGS)
 
 soak: test-products ## Kill writers 1,000 times on each local backend
-	KEYBERTH_SOAK_KILLS=1000 $(TEST) $(SWIFT_FLAGS) --filter SoakTests
+	KEYBERTH_SOAK_KILLS=1000 $(TEST) $(SWIFT_FLAGS) --filter VaultTests.SoakTests
+
+soak-refresh: test-products ## Signal, pause and cut off refreshing commands 300 times, on the vault and PostgreSQL
+	KEYBERTH_SOAK_DISTURBANCES=300 $(TEST) $(SWIFT_FLAGS) --filter RefreshSoakTests
 
 fuzz: ## Fuzz each parser for FUZZ_SECONDS, or only those in FUZZ_TARGETS
 	@$(SETUP) build
@@ -85,7 +88,7 @@ clean: ## Remove everything built
 	rm -rf .build dist Examples/*/.build
 
 help: ## List the targets
-	@sed -n 's/^\([a-z]*\):.*## \(.*\)/\1\t\2/p' Makefile | expand -t 11
+	@sed -n 's/^\([a-z-]*\):.*## \(.*\)/\1\t\2/p' Makefile | expand -t 14
 
 # This builds keyberth, keyberth-bench and the worker too, which the tests run.
 test-products:

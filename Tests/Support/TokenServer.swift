@@ -23,7 +23,13 @@ package final class TokenServer: Sendable {
     private let shared = Shared()
     private let server: LoopbackServer
 
-    package init() throws { server = try LoopbackServer { [shared] in Self.answer($0, shared) } }
+    /// Its tokens last for `lifetime` seconds, and each reply takes `delay`.
+    package init(lifetime: Int = 3600, delay: Duration = .zero) throws {
+        server = try LoopbackServer { [shared] request in
+            defer { usleep(UInt32(delay / .microseconds(1))) }
+            return Self.answer(request, shared, lifetime: lifetime)
+        }
+    }
 
     deinit { release() }
 
@@ -42,6 +48,9 @@ package final class TokenServer: Sendable {
     /// The tokens that were revoked, in order.
     package var revoked: [String] { shared.state.withLock { $0.revoked } }
 
+    /// The grants that were revoked, or of which a refresh token was used twice.
+    package var deadGrants: Set<String> { shared.state.withLock { $0.deadGrants } }
+
     /// A token response of the grant.
     package static func response(_ grant: String, serial: Int = 0, lifetime: Int = 3600) -> String {
         let tokens = #""access_token": "access-\#(grant)-\#(serial)", "refresh_token": "refresh-\#(grant)-\#(serial)""#
@@ -55,7 +64,9 @@ package final class TokenServer: Sendable {
     package func release() { shared.state.withLock { $0.held = [] } }
     package func setRevocationDown(_ isDown: Bool) { shared.state.withLock { $0.isRevocationDown = isDown } }
 
-    private static func answer(_ request: LoopbackServer.Request, _ shared: Shared) -> LoopbackServer.Reply {
+    private static func answer(_ request: LoopbackServer.Request, _ shared: Shared, lifetime: Int)
+        -> LoopbackServer.Reply
+    {
         let token = request.form["refresh_token"] ?? request.form["token"] ?? ""
         let parts = token.split(separator: "-").map(String.init)
         guard parts.count == 3 else { return .init(400, #"{"error": "invalid_request"}"#) }
@@ -75,7 +86,7 @@ package final class TokenServer: Sendable {
             if Int(parts[2]) != serial { state.deadGrants.insert(grant) }
             if state.deadGrants.contains(grant) { return .init(400, #"{"error": "invalid_grant"}"#) }
             state.serials[grant] = serial + 1
-            return .init(200, response(grant, serial: serial + 1))
+            return .init(200, response(grant, serial: serial + 1, lifetime: lifetime))
         }
         while shared.state.withLock({ $0.held.contains(grant) }) { usleep(5000) }
         return reply

@@ -15,7 +15,7 @@ struct RetryState: Sendable {
     init(failures: Int, at now: Date, pause: Double, error: any Error, settings: String) {
         let cause: StoreError = StoreError(describing: error)
         self.failures = failures
-        failedAt = Double(Int64(exactly: (now.timeIntervalSince1970 * 1000).rounded()) ?? 0) / 1000
+        failedAt = Double(Int64(exactly: (now.timeIntervalSince1970 * 1000).rounded(.down)) ?? 0) / 1000
         self.pause = pause
         self.error = StoreError(cause.code, String(cause.message.prefix(500)))
         self.settings = settings
