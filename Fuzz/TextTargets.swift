@@ -83,7 +83,7 @@ extension FuzzTarget {
         try files(in: "Fuzz/Seeds/audit")
     } run: { bytes in
         var file: PlainFile = try PlainFile(parsing: bytes, of: "input")
-        guard !file.root.markCredentials().isEmpty, !file.root.isCredential else { return }
+        guard try !file.markCredentials().isEmpty, !file.root.isCredential else { return }
         let rewritten: [UInt8] = try file.rewritten(of: "input")
         try require("the file is well formed after a move") {
             _ = try PlainFile(parsing: rewritten, of: "output")

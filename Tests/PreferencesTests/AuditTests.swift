@@ -1,9 +1,10 @@
 import Foundation
-import Keyberth
 import KeyberthHarness
 import KeyberthSystem
 import KeyberthTestSupport
 import Testing
+
+@testable import Keyberth
 
 @Suite struct AuditTests {
     static let jwt = "eyJhbGciOiJIUzI1NiJ9.eyJzdWIiOiJhZGEifQ.c2lnbmF0dXJl"
@@ -40,6 +41,53 @@ import Testing
         var text = "\(found)"
         dump(found, to: &text)
         #expect(!text.contains("eyJ"))
+    }
+
+    @Test func aLongKeyIsPaidForOnceAndItsValuesKeepTheirNames() async throws {
+        let key = String(repeating: "x", count: 500_000) + "Token"
+        let found = try await audit("{\"\(key)\": [" + String(repeating: "\"ab\",", count: 20_000) + "]}")
+        #expect(found.matches.count == 20_000)
+        let whole = "\(key).19999"
+        #expect(found.matches.last?.name == "\(String(stableHash(whole), radix: 16))-\(whole.suffix(56))")
+    }
+
+    @Test(arguments: [("[", "0,", "0]"), ("[/*\"*/", "0,", "0]"), ("{\"a\": \"[", "0,", "0]\"}")])
+    func tooManyValuesAreRefusedBeforeTheyAreParsed(_ start: String, _ value: String, _ end: String) async throws {
+        let error = await failure { _ = try await audit(start + String(repeating: value, count: 1_000_000) + end) }
+        #expect(error?.code == .tooLarge && error?.message.contains("1000000 values") == true)
+    }
+
+    @Test func everyFormatSpendsTheOneBudget() throws {
+        let list = Array(0..<20_000)
+        let files = try [.xml, .binary].map {
+            try PropertyListSerialization.data(fromPropertyList: list, format: $0, options: 0)
+        }
+        for file in files + [try JSONEncoder().encode(list)] {
+            #expect(try PlainFile(parsing: Array(file), of: "file").root.children.count == list.count)
+            var small = AuditBudget(forFileOf: 0, subject: "file")
+            let error = #expect(throws: StoreError.self) {
+                try PlainFile(parsing: Array(file), of: "file", budget: &small)
+            }
+            #expect(error?.code == .tooLarge)
+        }
+    }
+
+    @Test func sharedPropertyListsInsideDataAreRefusedAsOne() async throws {
+        /// Three levels of lists, each naming the next 14 times, over one piece of data.
+        func wrap(_ data: [UInt8]) -> [UInt8] {
+            var file = Array("bplist00".utf8)
+            for next: UInt8 in 1...3 { file += [0xAE] + [UInt8](repeating: next, count: 14) }
+            file += [0x4F, 0x10, UInt8(data.count)] + data
+            let table = file.count
+            file += [8, 23, 38, 53, 0, 0, 0, 0, 0, 0, 1, 1]
+            for number in [4, 0, table] { withUnsafeBytes(of: UInt64(number).bigEndian) { file += $0 } }
+            return file
+        }
+        let path = "\(sandbox.home.path)/nested.plist"
+        try AtomicFile.write(wrap([1]), to: path, underLock: false)
+        #expect(try await CredentialAudit(file: path).matches.isEmpty)
+        try AtomicFile.write(wrap(wrap(wrap([1]))), to: path, underLock: false)
+        #expect(await failure { _ = try await CredentialAudit(file: path) }?.code == .tooLarge)
     }
 
     @Test func leavesOrdinarySettingsAlone() async throws {

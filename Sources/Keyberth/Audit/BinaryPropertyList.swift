@@ -17,7 +17,7 @@ struct BinaryPropertyList {
         self.bytes = bytes
         damage = StoreError(
             .invalidInput,
-            "The \(subject) is not a valid binary property list: it is damaged, cut short, or nested or repeated "
+            "The \(subject) is not a valid binary property list: it is damaged, cut short, or nested "
                 + "past any real use. Check it with the program that wrote it.")
         guard bytes.count >= 40, bytes.starts(with: Self.magic) else { throw damage }
         let trailer: Int = bytes.count - 32
@@ -31,11 +31,7 @@ struct BinaryPropertyList {
         else { throw damage }
     }
 
-    func root() throws -> AuditNode {
-        // Objects can be shared, so a small file could otherwise unfold without end.
-        var budget: Int = 64 * bytes.count + (1 << 20)
-        return try node(top, depth: 1, budget: &budget)
-    }
+    func root(budget: inout AuditBudget) throws -> AuditNode { try node(top, depth: 1, budget: &budget) }
 
     /// The file with only those objects that `root` still reaches once its credentials are gone.
     func rewritten(_ root: AuditNode) -> [UInt8] {
@@ -67,26 +63,29 @@ struct BinaryPropertyList {
         return output + offsets.flatMap { Self.bytes($0, 4) } + trailer
     }
 
-    private func node(_ index: Int, depth: Int, budget: inout Int) throws -> AuditNode {
+    private func node(_ index: Int, depth: Int, budget: inout AuditBudget) throws -> AuditNode {
         guard index < objectCount, depth <= Limits.jsonDepth + 1 else { throw damage }
         let start: Int = Self.number(bytes[(table + index * offsetSize)...].prefix(offsetSize))
         guard start >= 8, start < table else { throw damage }
         let kind: UInt8 = bytes[start] >> 4
         let body: ArraySlice<UInt8> = try body(ofObjectAt: start)
-        budget -= 64 + body.count
-        guard budget > 0 else { throw damage }
+        try budget.spend(bytes: body.count)
         var node: AuditNode = AuditNode(.other)
         node.span = start..<body.endIndex
         switch kind {
         case 0x4: node.value = .data(Array(body))
         case 0x5: node.value = .text(String(decoding: body, as: UTF8.self))
         case 0x6:
-            let units: [UInt16] = Self.numbers(in: body, size: 2).map(UInt16.init)
+            let units: [UInt16] = stride(from: body.startIndex, to: body.endIndex, by: 2).map {
+                UInt16(body[$0]) << 8 | UInt16(body[$0 + 1])
+            }
             node.value = .text(String(decoding: units, as: UTF16.self))
         case 0xA...:
+            try budget.spend(values: body.count / referenceSize / (kind == Self.dictionary ? 2 : 1))
             let references: [Int] = Self.numbers(in: body, size: referenceSize)
             let keyCount: Int = kind == Self.dictionary ? references.count / 2 : 0
             node.value = kind == Self.dictionary ? .dictionary : .list
+            node.children.reserveCapacity(references.count - keyCount)
             for (position, reference) in references.dropFirst(keyCount).enumerated() {
                 var child: AuditNode = try self.node(reference, depth: depth + 1, budget: &budget)
                 if kind == Self.dictionary {

@@ -23,7 +23,7 @@ public struct CredentialAudit: Sendable, CustomStringConvertible, CustomReflecta
 
     private static let timeout: Duration = .seconds(60)
 
-    /// Reads a file of at most 16 MiB. It changes nothing.
+    /// Reads a file of at most 16 MiB, a million values and 100,000 matches. It changes nothing.
     public init(file path: String) async throws {
         self = try await performFileWork(on: path, within: Self.timeout) { _ in try CredentialAudit(reading: path) }
     }
@@ -39,7 +39,7 @@ public struct CredentialAudit: Sendable, CustomStringConvertible, CustomReflecta
         var file: PlainFile = try PlainFile(
             parsing: try source.readAll(limit: Limits.preferencesFile, of: "preferences file"),
             of: "file \(Text.quoted(path))")
-        matches = file.root.markCredentials()
+        matches = try file.markCredentials()
         self.file = file
     }
 

@@ -3,14 +3,32 @@ struct JSONOutline {
     private let bytes: [UInt8]
     private var offset: Int = 0
 
-    static func root(of bytes: [UInt8], subject: String) throws -> AuditNode {
-        let json: JSON = try JSON(parsing: bytes, of: subject)
-        // The parser would have converted it, and its places would then be other than these.
-        guard Text.utf8(from: bytes) == bytes else {
+    static func root(of bytes: [UInt8], subject: String, budget: inout AuditBudget) throws -> AuditNode {
+        // The parser would convert it, and its places would then be other than these.
+        guard Text.utf8(from: bytes) ?? bytes == bytes else {
             throw StoreError(.invalidInput, "The \(subject) has two byte-order marks. Save it as UTF-8.")
         }
+        var counter: JSONOutline = JSONOutline(bytes: bytes)
+        try counter.countValues(against: &budget)
         var outline: JSONOutline = JSONOutline(bytes: bytes)
-        return outline.node(for: json, key: nil)
+        return outline.node(for: try JSON(parsing: bytes, of: subject), key: nil)
+    }
+
+    /// Runs before the parser, which would take memory for each value. So the text may be anything.
+    private mutating func countValues(against budget: inout AuditBudget) throws {
+        while offset < bytes.count {
+            switch bytes[offset] {
+            case UInt8(ascii: "\""): skipString()
+            case UInt8(ascii: ","), UInt8(ascii: "["), UInt8(ascii: "{"):
+                try budget.spend(values: 1)
+                offset += 1
+            case UInt8(ascii: "/"):
+                let start: Int = offset
+                skipSpace()
+                offset = max(offset, start + 1)
+            default: offset += 1
+            }
+        }
     }
 
     private mutating func node(for json: JSON, key: String?) -> AuditNode {
@@ -45,6 +63,7 @@ struct JSONOutline {
     private mutating func children(_ values: [(key: String?, value: JSON)]) -> [AuditNode] {
         offset += 1
         var nodes: [AuditNode] = []
+        nodes.reserveCapacity(values.count)
         for (key, value) in values {
             var child: AuditNode = node(for: value, key: key)
             skipSpace()
@@ -61,7 +80,9 @@ struct JSONOutline {
 
     private mutating func skipString() {
         offset += 1
-        while bytes[offset] != UInt8(ascii: "\"") { offset += bytes[offset] == UInt8(ascii: "\\") ? 2 : 1 }
+        while offset < bytes.count, bytes[offset] != UInt8(ascii: "\"") {
+            offset += bytes[offset] == UInt8(ascii: "\\") ? 2 : 1
+        }
         offset += 1
     }
 
@@ -69,6 +90,8 @@ struct JSONOutline {
         while offset < bytes.count {
             if bytes[offset] <= 0x20 {
                 offset += 1
+            } else if bytes[offset] != UInt8(ascii: "/") {
+                return
             } else if bytes[offset...].starts(with: "//".utf8) {
                 offset = bytes[offset...].firstIndex { $0 == 0x0A || $0 == 0x0D } ?? bytes.count
             } else if bytes[offset...].starts(with: "/*".utf8) {

@@ -4,20 +4,38 @@ package struct PlainFile: Sendable {
     private let original: [UInt8]
     /// The file as UTF-8, or nil if it is binary.
     private let text: [UInt8]?
+    /// What the parsing has left.
+    private let budget: AuditBudget
 
     /// An error gives the place, and none of the content.
     package init(parsing bytes: [UInt8], of subject: String) throws {
+        var budget: AuditBudget = AuditBudget(forFileOf: bytes.count, subject: subject)
+        try self.init(parsing: bytes, of: subject, budget: &budget)
+    }
+
+    init(parsing bytes: [UInt8], of subject: String, budget: inout AuditBudget) throws {
         original = bytes
         if bytes.starts(with: "bplist".utf8) {
             text = nil
-            root = try BinaryPropertyList(bytes, of: subject).root()
-            return
+            root = try BinaryPropertyList(bytes, of: subject).root(budget: &budget)
+        } else {
+            let utf8: [UInt8] = Text.utf8(from: bytes) ?? bytes
+            try budget.spend(bytes: bytes.count)
+            text = utf8
+            if utf8.first(where: { $0 > 0x20 }) == UInt8(ascii: "<") {
+                root = try XMLPropertyList.root(of: utf8, subject: subject, budget: &budget)
+            } else {
+                root = try JSONOutline.root(of: utf8, subject: subject, budget: &budget)
+            }
         }
-        let utf8: [UInt8] = Text.utf8(from: bytes) ?? bytes
-        text = utf8
-        let isXML: Bool = utf8.first { $0 > 0x20 } == UInt8(ascii: "<")
-        root =
-            try isXML ? XMLPropertyList.root(of: utf8, subject: subject) : JSONOutline.root(of: utf8, subject: subject)
+        self.budget = budget
+    }
+
+    /// Marks the credentials for ``rewritten(of:)``, and returns them.
+    mutating func markCredentials() throws -> [CredentialAudit.Match] {
+        var search: CredentialSearch = CredentialSearch(budget: budget)
+        try search.visit(&root)
+        return search.matches
     }
 
     /// The file without its credentials, in its own format and encoding. Comments and layout stay.

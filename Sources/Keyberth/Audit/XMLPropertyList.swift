@@ -4,10 +4,12 @@ import FoundationEssentials
 struct XMLPropertyList {
     private let bytes: [UInt8]
     private let subject: String
+    private var budget: AuditBudget
     private var offset: Int = 0
 
-    static func root(of bytes: [UInt8], subject: String) throws -> AuditNode {
-        var parser: XMLPropertyList = XMLPropertyList(bytes: bytes, subject: subject)
+    static func root(of bytes: [UInt8], subject: String, budget: inout AuditBudget) throws -> AuditNode {
+        var parser: XMLPropertyList = XMLPropertyList(bytes: bytes, subject: subject, budget: budget)
+        defer { budget = parser.budget }
         let (name, isEmpty): (String, Bool) = try parser.openingTag()
         guard name == "plist" else { throw parser.failure("<plist> was expected") }
         var root: AuditNode = AuditNode(.dictionary)
@@ -21,6 +23,7 @@ struct XMLPropertyList {
     }
 
     private mutating func node(depth: Int) throws -> AuditNode {
+        try budget.spend(values: 1)
         try skipMarkup()
         let start: Int = offset
         let (name, isEmpty): (String, Bool) = try openingTag()

@@ -1,0 +1,73 @@
+/// One walk over a file's values, which marks and collects those that look like credentials.
+struct CredentialSearch {
+    /// How many documents inside one another are looked into.
+    private static let nestingLimit: Int = 2
+
+    private(set) var matches: [CredentialAudit.Match] = []
+    private var budget: AuditBudget
+    private var nesting: Int = 0
+
+    init(budget: AuditBudget) { self.budget = budget }
+
+    mutating func visit(_ root: inout AuditNode) throws { try visit(&root, isSensitive: false) { AuditPath() } }
+
+    /// `path` is worked out only for a match, since most values are none.
+    private mutating func visit(_ node: inout AuditNode, isSensitive: Bool, path: () -> AuditPath) throws {
+        let bytes: [UInt8]
+        switch node.value {
+        case .other: return
+        case .text(let text): bytes = Array(text.utf8)
+        case .data(let data): bytes = data
+        case .dictionary, .list: return try visitChildren(of: &node, isSensitive: isSensitive, path: path)
+        }
+        guard let reason = try reason(for: bytes, isSensitive: isSensitive) else { return }
+        try budget.spend(matches: 1)
+        node.isCredential = true
+        matches.append(CredentialAudit.Match(name: path().name, reason: reason, value: Secret(bytes: bytes)))
+    }
+
+    private mutating func visitChildren(of node: inout AuditNode, isSensitive: Bool, path: () -> AuditPath) throws {
+        var known: AuditPath?
+        for index in node.children.indices {
+            if case .other = node.children[index].value { continue }
+            let key: String? = node.children[index].key
+            let inherited: Bool = key.map { CredentialKey.isSensitive($0, inherited: isSensitive) } ?? isSensitive
+            try visit(&node.children[index], isSensitive: inherited) {
+                let parent: AuditPath = known ?? path()
+                known = parent
+                // A key can be a token too, and names are printed.
+                return parent.appending(
+                    key.flatMap { CredentialSigns.form(of: Array($0.utf8)) == nil ? $0 : nil } ?? "\(index)")
+            }
+        }
+    }
+
+    private mutating func reason(for bytes: [UInt8], isSensitive: Bool) throws -> String? {
+        if let form = CredentialSigns.form(of: bytes) { return form }
+        if isSensitive, !CredentialSigns.isPlaceholder(bytes) { return "its key names a credential" }
+        return try holdsCredential(bytes) ? "an encoded value with a credential" : nil
+    }
+
+    /// Apps often keep a `Codable` value as JSON or a property list inside one string or piece of data.
+    private mutating func holdsCredential(_ bytes: [UInt8]) throws -> Bool {
+        guard nesting < Self.nestingLimit,
+            ["{", "[", "<?xml", "bplist"].contains(where: { bytes.starts(with: $0.utf8) })
+        else { return false }
+        var inner: AuditNode
+        do {
+            inner = try PlainFile(parsing: bytes, of: "value", budget: &budget).root
+        } catch {
+            // Text that only starts like a document is none. One that is too large may hide a credential.
+            if budget.isSpent { throw error }
+            return false
+        }
+        let known: Int = matches.count
+        nesting += 1
+        defer {
+            nesting -= 1
+            matches.removeLast(matches.count - known)
+        }
+        try visit(&inner)
+        return matches.count > known
+    }
+}
