@@ -53,7 +53,7 @@ import Testing
         let (first, second) = (try await home.file("postgres"), try await home.file("postgres"))
         let stores = try await home.open(first)
         try await stores.sessions.save(session("1"), for: ada)
-        try await home.open(second).sessions.save(session("2"), for: bob)
+        try await home.unchecked(second).sessions.save(session("2"), for: bob)
         var respelled = try home.load(first)
         respelled.sessions.url?.append("&application_name=other")
         let same = await failure {
@@ -64,7 +64,7 @@ import Testing
         try await stores.lock()
         #expect(await failure { try await home.migrate(first, to: home.file("vault")) }?.code == .locked)
         #expect(try await stores.sessions.accounts() == [ada])
-        #expect(try await home.open(second).sessions.accounts() == [bob])
+        #expect(try await home.unchecked(second).sessions.accounts() == [bob])
     }
 
     @Test func aRefreshUnderWayIsAwaitedAndItsTokenMoves() async throws {
@@ -176,7 +176,7 @@ import Testing
         let phrase = try sandbox.write("open sesame\n", to: "phrase")
         let moved = try await sandbox.keyberth(
             "--config", database, "migrate", "--to", vault, "--target-passphrase-file", phrase)
-        #expect(moved.status == 0 && moved.errors.contains("Verifying"), "\(moved.errors)")
+        #expect(moved.status == 0 && moved.errors.hasPrefix("Moved to vault."), "\(moved.errors)")
         #expect(try await sandbox.keyberth("--config", database, "token", "ada").status == 2)
         let advice = try #require(moved.errors.firstMatch(of: /install -D .*/)).output
         try await ChildProcess.run(["sh", "-c", String(advice)], environment: sandbox.environment)

@@ -41,13 +41,6 @@ public struct BackendSettings: Hashable, Sendable, CustomStringConvertible, Cust
             thisDeviceOnly: thisDeviceOnly ?? (store.capabilities.thisDeviceOnly != .unsupported))
     }
 
-    /// Whether ``url`` must be kept out of files. It errs on the side of yes.
-    var urlMayHoldPassword: Bool {
-        guard let url else { return false }
-        let hasUserPassword: Bool = url.contains("@") && url.prefix { $0 != "@" }.count { $0 == ":" } > 1
-        return hasUserPassword || url.lowercased().contains("password") || url.contains("%")
-    }
-
     /// These settings, with those of `sessions` filled in if both name the same store.
     func inheriting(from sessions: BackendSettings) -> BackendSettings {
         guard backend.lowercased() == sessions.backend.lowercased(), url == nil || url == sessions.url else {

@@ -12,7 +12,9 @@ struct MigrationNote: Sendable {
 
     /// The note is itself a configuration file.
     func write(source: StoreConfiguration) async throws {
-        let json: JSON = JSON(["sessions": Self.json(source.sessions), "snapshots": Self.json(source.snapshots)])
+        let json: JSON = JSON([
+            "sessions": RecordedSettings(source.sessions).json, "snapshots": RecordedSettings(source.snapshots).json,
+        ])
         try await performFileWork(on: path, within: timeout) { _ in
             try AtomicFile.write(json.bytes + [0x0A], to: path, underLock: true)
         }
@@ -30,28 +32,26 @@ struct MigrationNote: Sendable {
         }
         if let bytes {
             let noted: StoreConfiguration = try StoreConfiguration(parsing: bytes, at: path, app: source.app)
-            source.sessions = noted.sessions
-            source.snapshots = noted.snapshots
-        } else {
-            guard let recorded = try await target.backendRecord.other() else { return nil }
+            source.sessions = try Self.whole(RecordedSettings(read: noted.sessions), beside: source.sessions)
+            source.snapshots = try Self.whole(RecordedSettings(read: noted.snapshots), beside: source.snapshots)
+            return source
+        }
+        guard let former = try await target.formerBackend() else { return nil }
+        // Snapshots that follow the sessions' url were in the former database too.
+        if former.settings.backend != source.sessions.location.backend {
             source.snapshots = source.snapshots.inheriting(from: source.sessions)
-            source.sessions = recorded
         }
-        guard source.sessions.url != "" else {
-            throw StoreError(
-                .configuration,
-                "The url of the migration's source may hold a password, so it was not noted. "
-                    + "Run the migration with the old configuration.")
-        }
+        source.sessions = try Self.whole(former, beside: source.sessions)
         return source
     }
 
-    private static func json(_ settings: BackendSettings) -> JSON {
-        let url: String? = settings.urlMayHoldPassword ? "" : settings.url
-        return JSON([
-            "backend": .string(settings.backend), "key": settings.key.map(JSON.string),
-            "keyFile": settings.keyFile.map(JSON.string), "credential": settings.credential.map(JSON.string),
-            "url": url.map(JSON.string), "options": .object(settings.options.map { JSON.Member($0, .string($1)) }),
-        ])
+    private static func whole(_ recorded: RecordedSettings, beside current: BackendSettings) throws -> BackendSettings {
+        guard let settings = recorded.completed(from: current) else {
+            throw StoreError(
+                .configuration,
+                "The settings of the migration's source, \(Text.quoted(recorded.settings.backend)), are not recorded in "
+                    + "full, as those with a password never are. Run the migration with the old configuration.")
+        }
+        return settings
     }
 }

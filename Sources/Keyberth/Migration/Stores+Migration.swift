@@ -28,8 +28,10 @@ extension Stores {
             {
                 return report
             }
+            try old.checkJournalIsNotShared(with: new)
             guard let earlier = try await MigrationNote(new.context).source(of: new) else { throw sameStore }
             old = try await Stores(unchecked: earlier, plugins: plugins)
+            try old.checkJournalIsNotShared(with: new)
             guard try await !old.isSameStore(as: new) else { throw sameStore }
         }
         return try await Migration(source: old, target: new, options: options, progress: progress).run()
@@ -52,6 +54,19 @@ extension Stores {
         throw StoreError(
             state.refusal.error.code,
             "The backend \(configuration.sessions) is locked. Unlock it, or give its passphrase.")
+    }
+
+    /// Two stores of a backend that keeps no journal share this machine's, which has room for one side's fence.
+    private func checkJournalIsNotShared(with other: Stores) throws {
+        guard !(secrets.store is any JournalingStore),
+            configuration.sessions.location.backend == other.configuration.sessions.location.backend,
+            !RecordedSettings(configuration.sessions).namesSameStore(as: other.configuration.sessions)
+        else { return }
+        throw StoreError(
+            .configuration,
+            "The source and the target are the same store, or two that share the journal of the backend "
+                + "\(configuration.sessions). Between two, migrate to another backend first, and from there to the target."
+        )
     }
 
     private static let sameStore: StoreError = StoreError(

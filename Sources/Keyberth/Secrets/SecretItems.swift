@@ -6,6 +6,7 @@ public struct SecretItems: Sendable {
     package let store: any SecretStore
     let defaults: SecretDetails
     let fence: MigrationFence?
+    let record: BackendRecord
     let probe: Probe
 
     /// What the backend enforces.
@@ -17,7 +18,7 @@ public struct SecretItems: Sendable {
         return try await probe.read(.readSecret, protection: \.details.protection) { try await readAny(id) }
     }
 
-    /// Adds or replaces an item of at most 1 MiB.
+    /// Adds or replaces an item of at most 1 MiB. An item that is replaced keeps the options that are not given.
     ///
     /// With an `expected` version, it throws ``StoreError/Code/conflict`` unless that is the current one.
     @discardableResult
@@ -27,9 +28,13 @@ public struct SecretItems: Sendable {
     ) async throws -> SecretVersion {
         try Self.refuseReserved(id)
         try Limits.check(value.count, of: "secret", against: Limits.secret)
-        let details: SecretDetails = try options.details(over: defaults)
-        return try await probe.measure(.saveSecret, protection: details.protection) {
-            try await writeAny(value, to: id, details: details, expecting: expected)
+        let change: ItemChange = ItemChange(
+            store: store, id: id, details: try options.details(over: defaults), kept: options.kept)
+        let first: Result<ItemChange.Plan, any Error>
+        do { first = .success(try await change.plan()) } catch { first = .failure(error) }
+        let protection: Protection = ((try? first.get().details) ?? change.details).protection
+        return try await probe.measure(.saveSecret, protection: protection) {
+            try await noted { try await change.write(value, following: first.get(), expecting: expected) }
         }
     }
 
@@ -47,7 +52,7 @@ public struct SecretItems: Sendable {
         let account: String? = try query.account.map { try Text.identifier($0, of: "secret's name") }
         let found: [SecretListing] = try await store.list(service: service, account: account)
             .filter { !$0.id.isReserved && query.matches($0.details) }
-        if found.isEmpty { try await fence?.checkReadable() }
+        if found.isEmpty { try await fence?.checkReadable() } else { await noteContent() }
         return found.sorted { ($0.id.service, $0.id.account) < ($1.id.service, $1.id.account) }
     }
 
@@ -71,6 +76,7 @@ public struct SecretItems: Sendable {
             // What a migration had to leave behind stays readable there, but a copy that has not arrived may be stale.
             let mustCheck: Bool = outcome == .missing ? true : try await fence?.state() == .incoming
             if mustCheck { try await fence?.checkReadable() }
+            if case .value = outcome { await noteContent() }
             return outcome
         } catch {
             return try ReadOutcome(catching: error)
@@ -82,7 +88,25 @@ public struct SecretItems: Sendable {
     package func writeAny(_ value: Secret, to id: SecretID, details: SecretDetails, expecting expected: SecretVersion?)
         async throws -> SecretVersion
     {
-        try await fenced { try await store.write(value, to: id, details: details, expecting: expected) }
+        try await noted { try await store.write(value, to: id, details: details, expecting: expected) }
+    }
+
+    /// Runs a write, and then records the backend. One that never worked must not stand in the way of another.
+    private func noted(_ write: () async throws -> SecretVersion) async throws -> SecretVersion {
+        let version: SecretVersion = try await fenced(write)
+        do {
+            if !(store is any VolatileStore) { try await record.noteUse() }
+        } catch let error as StoreError where error.code != .configuration {
+            // The item is stored, and a remote backend needs no local folder for that. The next write tries again.
+        } catch is CancellationError {
+            // It came too late to stop the write.
+        }
+        return version
+    }
+
+    /// Release 1.0.0 kept no record for items, and other machines write to a shared store.
+    private func noteContent() async {
+        if record.isFirstSightOfContent(), !(store is any VolatileStore) { await record.noteIfAbsent() }
     }
 
     private func fenced<Value>(_ change: () async throws -> Value) async throws -> Value {

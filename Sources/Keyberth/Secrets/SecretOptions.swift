@@ -1,5 +1,30 @@
-/// How to store a secret item. What is left nil comes from the configuration and the backend.
+/// How to store a secret item. What is not given stays as the item has it, and for a new item comes from the
+/// configuration and the backend. Nil, an empty ``attributes`` and a false ``requiresPassphrase`` count as not given.
 public struct SecretOptions: Hashable, Sendable {
+    /// Some of the options, by name.
+    public struct Fields: OptionSet, Hashable, Sendable {
+        /// One bit for each option.
+        public let rawValue: Int
+
+        /// Makes a set from its bits.
+        public init(rawValue: Int) { self.rawValue = rawValue }
+
+        /// The protection class.
+        public static let protection: Fields = Fields(rawValue: 1)
+        /// Whether the secret stays on this device.
+        public static let thisDeviceOnly: Fields = Fields(rawValue: 2)
+        /// Whether the secret needs a store with a passphrase.
+        public static let requiresPassphrase: Fields = Fields(rawValue: 4)
+        /// The kind.
+        public static let kind: Fields = Fields(rawValue: 8)
+        /// The label.
+        public static let label: Fields = Fields(rawValue: 16)
+        /// The attributes, apart from the kind.
+        public static let attributes: Fields = Fields(rawValue: 32)
+        /// Every option.
+        public static let all: Fields = [.protection, .thisDeviceOnly, .requiresPassphrase, .kind, .label, .attributes]
+    }
+
     /// When the secret can be read and written.
     public var protection: Protection?
     /// Whether the secret stays on this device. The default is true in local stores.
@@ -10,8 +35,10 @@ public struct SecretOptions: Hashable, Sendable {
     public var kind: SecretKind?
     /// A name for people.
     public var label: String?
-    /// Text to find the secret by. A keyring does not keep it secret.
+    /// Text to find the secret by. A keyring does not keep it secret. Any that are given replace all the item has.
     public var attributes: [String: String]
+    /// The options that, if they are not given, go back to what a new item gets.
+    public var resets: Fields = []
 
     /// Makes options.
     public init(
@@ -26,6 +53,19 @@ public struct SecretOptions: Hashable, Sendable {
         self.attributes = attributes
     }
 
+    /// What an existing item keeps.
+    var kept: Fields {
+        var kept: Fields = Fields.all.subtracting(resets)
+        if protection != nil { kept.remove(.protection) }
+        if thisDeviceOnly != nil { kept.remove(.thisDeviceOnly) }
+        if requiresPassphrase { kept.remove(.requiresPassphrase) }
+        if kind != nil || attributes[SecretKind.attribute] != nil { kept.remove(.kind) }
+        if label != nil { kept.remove(.label) }
+        if attributes.keys.contains(where: { $0 != SecretKind.attribute }) { kept.remove(.attributes) }
+        return kept
+    }
+
+    /// The details of a new item.
     func details(over defaults: SecretDetails) throws -> SecretDetails {
         var details: SecretDetails = SecretDetails(
             protection: protection ?? defaults.protection, thisDeviceOnly: thisDeviceOnly ?? defaults.thisDeviceOnly)

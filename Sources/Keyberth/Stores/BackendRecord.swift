@@ -1,23 +1,27 @@
 import KeyberthSystem
 import Synchronization
 
-/// The note of which backend holds the app's sessions, so that naming another does not look like a sign-out.
+/// The note of which store holds the app's data, so that naming another does not look like a sign-out or a loss.
 package final class BackendRecord: Sendable {
-    private let path: String
-    private let settings: BackendSettings
+    let path: String
+    /// An empty file which says that the stores whose files are here hold nothing, so that nobody need ask them.
+    private let blankPath: String
+    private let configured: BackendSettings
     private let timeout: Duration
     private let isNoted: Atomic<Bool> = Atomic(false)
+    private let hasSeenContent: Atomic<Bool> = Atomic(false)
 
     init(_ context: BackendContext) {
         path = "\(context.dataFolder)/backend.json"
-        settings = context.settings.location
+        blankPath = "\(context.dataFolder)/backend.none"
+        configured = context.settings
         timeout = context.timeout
     }
 
-    /// The recorded backend, if it is not the configured one.
-    package func other() async throws -> BackendSettings? {
+    /// Nil if there is no record.
+    func read() async throws -> RecordedSettings? {
         guard try StoreError.translating({ try FileStatus.of(path) }) != nil else { return nil }
-        let recorded: BackendSettings? = try await performFileWork(on: path, within: timeout) { [path] _ in
+        let recorded: RecordedSettings? = try await performFileWork(on: path, within: timeout) { [path] _ in
             guard let bytes = try OpenFile.reading(path)?.readAll(limit: Limits.configuration, of: "record") else {
                 return nil
             }
@@ -25,49 +29,76 @@ package final class BackendRecord: Sendable {
                 let json: JSON = try JSON(parsing: bytes, of: "record")
                 let section: ConfigurationSection = try ConfigurationSection(
                     json, named: nil, in: path, keys: BackendSettings.keys)
-                var recorded: BackendSettings = BackendSettings(backend: try section.requiredText("backend"))
-                try recorded.read(section)
-                return recorded
+                var settings: BackendSettings = BackendSettings(backend: try section.requiredText("backend"))
+                try settings.read(section)
+                return RecordedSettings(read: settings, hasOptions: json["options"] != nil)
             } catch {
                 throw StoreError(
                     .damaged,
                     "\(path), which names the backend in use, is damaged. Check the configuration, then delete it.")
             }
         }
-        if recorded?.backend == settings.backend { isNoted.store(true, ordering: .relaxed) }
-        return recorded?.backend == settings.backend ? nil : recorded
+        if recorded == RecordedSettings(configured) { isNoted.store(true, ordering: .relaxed) }
+        return recorded
     }
 
-    /// Records the configured backend, before its first sign-in.
+    /// Records the configured store, once a write to it has succeeded.
     func noteUse() async throws {
         if isNoted.load(ordering: .relaxed) { return }
-        if let other = try await other() { throw mismatch(with: other, "holds sessions") }
-        if !isNoted.load(ordering: .relaxed) { try await write() }
+        let recorded: RecordedSettings? = try await read()
+        if let recorded, recorded.settings.backend != configured.location.backend {
+            throw mismatch(with: recorded, "is the one in use")
+        }
+        // Another spelling is left as it is: a process that opened later has checked it, and put it there.
+        if !isNoted.load(ordering: .relaxed), recorded?.namesSameStore(as: configured) != false { try await write() }
+        isNoted.store(true, ordering: .relaxed)
     }
 
-    /// Records the configured backend in place of any other.
+    /// True at most once, and only while the store is not known to be recorded.
+    func isFirstSightOfContent() -> Bool {
+        !isNoted.load(ordering: .relaxed) && !hasSeenContent.exchange(true, ordering: .relaxed)
+    }
+
+    /// Records the configured store unless any is recorded. A read must not fail for this, so nothing is thrown.
+    func noteIfAbsent() async {
+        do { if try FileStatus.of(path) == nil { try await write() } } catch { return }
+    }
+
+    /// Records the configured store in place of any other.
     package func write() async throws {
-        // A URL that may hold a password is left out. The backend then cannot be asked whether it is empty.
-        let url: String? = settings.urlMayHoldPassword ? nil : settings.url
-        let json: JSON = JSON([
-            "backend": .string(settings.backend), "key": settings.key.map(JSON.string),
-            "keyFile": settings.keyFile.map(JSON.string), "credential": settings.credential.map(JSON.string),
-            "url": url.map(JSON.string),
-        ])
-        try await performFileWork(on: path, within: timeout) { [path] _ in
-            try AtomicFile.write(json.bytes + [0x0A], to: path, underLock: false)
+        let bytes: [UInt8] = RecordedSettings(configured).json.bytes + [0x0A]
+        try await performFileWork(on: path, within: timeout) { [path, blankPath] _ in
+            try AtomicFile.write(bytes, to: path, underLock: false)
+            try Folder.remove(blankPath)
         }
         isNoted.store(true, ordering: .relaxed)
     }
 
+    /// Notes that the stores that were used before hold nothing.
+    func noteBlank() async throws {
+        try await performFileWork(on: path, within: timeout) { [blankPath] _ in
+            try AtomicFile.write([], to: blankPath, underLock: false)
+        }
+    }
+
     func forget() async throws {
+        try await noteBlank()
         try await performFileWork(on: path, within: timeout) { [path] _ in try Folder.remove(path) }
     }
 
-    func mismatch(with other: BackendSettings, _ claim: String) -> StoreError {
-        StoreError(
+    func wasForgotten() throws -> Bool { try StoreError.translating { try FileStatus.of(blankPath) } != nil }
+
+    /// `evidence` is the file that names `other`, if that is not the record.
+    func mismatch(with other: RecordedSettings, _ claim: String, evidence: String? = nil) -> StoreError {
+        let backend: String = configured.location.backend
+        let start: String =
+            other.settings.backend == backend
+            ? "The url or options of \"\(backend)\" have changed, but the store that they named before"
+            : "sessions.backend is \"\(backend)\", but \(Text.quoted(other.settings.backend))"
+        return StoreError(
             .configuration,
-            "sessions.backend is \"\(settings.backend)\", but \(Text.quoted(other.backend)) \(claim), "
-                + "as \(path) records. Go back to it, and move them with `keyberth migrate --to CONFIG`.")
+            "\(start) \(claim), as \(evidence ?? path) shows. Go back to it, and move the data with "
+                + "`keyberth migrate --to CONFIG`. To leave the data behind instead, "
+                + (evidence == nil ? "delete that file and " : "") + "make an empty file \(blankPath).")
     }
 }

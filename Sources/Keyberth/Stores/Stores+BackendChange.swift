@@ -1,38 +1,75 @@
+/// What to do with the record, after a change of settings that leaves nothing behind.
+enum BackendChange {
+    /// The configured store holds the data.
+    case adopt
+    /// No store holds any.
+    case forget
+    /// None has held any yet.
+    case begin
+}
+
 extension Stores {
-    /// Throws if the configuration names another backend than the one that holds the data.
+    /// Throws if the configuration names another store than the one that holds the data.
     func checkBackend() async throws {
-        if try await conflictingBackend() != nil { try await backendRecord.forget() }
+        switch try await conflictingBackend() {
+        case nil: return
+        case .forget: try await backendRecord.forget()
+        case .begin: try? await backendRecord.noteBlank()
+        // If the folder cannot be written, the next opening comes to the same answer.
+        case .adopt: try? await backendRecord.write()
+        }
     }
 
-    /// The recorded backend, if it is another one. Throws if leaving it would leave sessions behind.
-    func conflictingBackend() async throws -> BackendSettings? {
-        guard let other = try await backendRecord.other() else { return nil }
+    /// Nil if the record needs no change. Throws if going on with the configured store would leave data behind.
+    func conflictingBackend() async throws -> BackendChange? {
+        guard let recorded = try await backendRecord.read() else { return try await checkUnrecordedBackends() }
+        if recorded.namesSameStore(as: configuration.sessions) { return recorded.isCurrentForm ? nil : .adopt }
         // After a migration, the old configuration is told where its data went.
         if case .moved = try? await ledger.fence.state() { try await ledger.fence.checkReadable() }
-        let entries: [AccountID: JournalEntry]
-        let records: [SecretID]
+        let old: StoreContents? = try await contents(of: recorded)
+        if let old, hasMovedHere(old) { return try await adoptUnlessIncoming() }
+        if let old, old.claim == nil { return .forget }
+        let refusal: StoreError = backendRecord.mismatch(with: recorded, old?.claim ?? Self.unknownClaim)
+        guard recorded.settings.backend == configuration.sessions.location.backend else { throw refusal }
         do {
-            let old: BackendContext = try BackendContext(configuration, settings: other, plugins: plugins)
-            let store: any SecretStore = try await old.openSecretStore(at: "The record")
-            entries = try await old.journal(of: store).entries(onlyWithPendingWork: false)
-            // This finds sessions whose entries are lost. The journal alone must do while the store is locked.
-            records = ((try? await store.list(service: nil, account: nil)) ?? []).map(\.id)
-        } catch is StoreError {
-            throw backendRecord.mismatch(with: other, "cannot be consulted and may hold sessions")
+            let new: StoreContents = try await StoreContents(of: self)
+            // The old address may be gone, or its password. A store that has the app's data is then taken for it.
+            guard (try? await old?.matches(new)) ?? new.wasUsed else { throw refusal }
+            return try await adoptUnlessIncoming()
+        } catch let error as StoreError where UnavailableReason(error)?.needsUnlock == true {
+            // It must open in order to be unlocked, and until then it calls nothing missing.
+            return nil
         }
-        let ended: Set<Generation> = Set(entries.values.flatMap(\.leftovers).map(\.generation))
-        guard entries.values.allSatisfy({ $0.current == nil && !$0.isDamaged }),
-            records.compactMap(\.generation).allSatisfy(ended.contains)
-        else {
-            throw backendRecord.mismatch(with: other, "holds sessions")
+    }
+
+    /// The store that was in use before the configured one, if there is any sign of one.
+    func formerBackend() async throws -> RecordedSettings? {
+        if let recorded = try await backendRecord.read() {
+            return recorded.namesSameStore(as: configuration.sessions) ? nil : recorded
         }
-        // Without its mark, an import could bring an exported session back.
-        guard
-            !entries.values.contains(where: { $0.isExported || $0.leftovers.contains { $0.work.contains(.revocation) } }
-            )
-        else {
-            throw backendRecord.mismatch(with: other, "holds sign-outs that must not be forgotten")
+        return try await unrecordedBackendWithData()?.settings
+    }
+
+    static let unknownClaim: String = "cannot be consulted and may hold sessions or items"
+
+    func adoptUnlessIncoming() async throws -> BackendChange {
+        if case .incoming = try? await ledger.fence.state() { try await ledger.fence.checkReadable() }
+        return .adopt
+    }
+
+    /// A migration leaves behind what the target cannot hold, and shared groups. It may have run on another machine.
+    func hasMovedHere(_ old: StoreContents) -> Bool {
+        old.fence == .moved(to: configuration.sessions.location.backend)
+    }
+
+    /// Nil if the store cannot be consulted.
+    func contents(of recorded: RecordedSettings) async throws -> StoreContents? {
+        guard let settings = recorded.completed(from: configuration.sessions) else { return nil }
+        do {
+            return try await StoreContents(settings, for: self)
+        } catch {
+            try Task.checkCancellation()
+            return nil
         }
-        return other
     }
 }

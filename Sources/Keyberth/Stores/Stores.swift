@@ -57,12 +57,14 @@ public struct Stores: Sendable, CustomStringConvertible, CustomReflectable {
         snapshots = opened.probed
         separateSnapshotStore = opened.separateStore
         examinableSnapshots = opened.examinable
+        let record: BackendRecord = BackendRecord(context)
         ledger = SessionLedger(
             store: store, journal: context.journal(of: store), snapshots: snapshots, details: details,
             timeout: configuration.timeout, now: configuration.now, shortcut: store as? any SessionShortcut,
-            backendRecord: BackendRecord(context), probe: probe)
+            backendRecord: record, probe: probe)
         secrets = SecretItems(
-            defaultService: context.group, store: store, defaults: details, fence: ledger.fence, probe: probe)
+            defaultService: context.group, store: store, defaults: details, fence: ledger.fence, record: record,
+            probe: probe)
         var groups: [String: SecretItems] = [:]
         for name in configuration.accessGroups where name != configuration.app {
             let group: String = try StoreConfiguration.folderName(name, of: "access group")
@@ -70,7 +72,7 @@ public struct Stores: Sendable, CustomStringConvertible, CustomReflectable {
                 configuration, settings: configuration.sessions, plugins: plugins, sharedGroup: group
             ).openSecretStore(at: "sessions.backend")
             groups[group] = SecretItems(
-                defaultService: group, store: shared, defaults: details, fence: nil, probe: probe)
+                defaultService: group, store: shared, defaults: details, fence: nil, record: record, probe: probe)
         }
         self.groups = groups
     }

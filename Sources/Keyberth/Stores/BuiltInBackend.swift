@@ -1,0 +1,21 @@
+/// What the data of release 1.0.0 cannot say about the backends that came with it. No option of theirs picks a store.
+struct BuiltInBackend: Sendable {
+    let name: String
+    /// A file in the group's data folder that shows that it has been used there.
+    let trace: String
+    /// Whether `url` picks its store. The others have one store for each group.
+    let hasURL: Bool
+
+    static let vault: BuiltInBackend = BuiltInBackend(name: "vault", trace: "vault.sqlite", hasURL: false)
+    static let all: [BuiltInBackend] = [
+        vault, BuiltInBackend(name: "secret-service", trace: "keyring/spool-key.json", hasURL: false),
+        BuiltInBackend(name: "postgres", trace: "postgres.lock-state", hasURL: true),
+    ]
+}
+
+extension BuiltInBackend {
+    init?(named name: String) {
+        guard let match = Self.all.first(where: { $0.name == name }) else { return nil }
+        self = match
+    }
+}

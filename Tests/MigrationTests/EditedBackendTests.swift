@@ -1,0 +1,148 @@
+import Foundation
+import Keyberth
+import KeyberthFiles
+import KeyberthHarness
+import KeyberthSystem
+import KeyberthTestSupport
+import Testing
+
+@Suite struct EditedBackendTests {
+    private static let group = "com.example.shared"
+
+    private func expectRefusal(at location: SourceLocation = #_sourceLocation, _ open: () async throws -> Stores) async
+    {
+        let error = await failure { _ = try await open() }
+        #expect(
+            error?.code == .configuration && error?.message.contains("keyberth migrate") == true, "\(error as Any)",
+            sourceLocation: location)
+    }
+
+    /// Leaves the folder as release 1.0.0 does when only items are stored.
+    private func removeRecord(_ home: Household) throws {
+        for name in ["backend.json", "backend.none"] { try Folder.remove("\(home.sandbox.dataFolder)/\(name)") }
+    }
+
+    @Test(
+        arguments: [("vault", "secret-service"), ("secret-service", "postgres"), ("postgres", "vault")], [true, false])
+    func itemsHoldBackAnEditUntilTheyAreMoved(_ pair: (from: String, to: String), isRecorded: Bool) async throws {
+        let home = try await Household(withKeyring: true)
+        let (old, new) = (try await home.file(pair.from), try await home.file(pair.to))
+        try await home.open(old).secrets.save(Secret("v"), for: item("pin"))
+        if !isRecorded { try removeRecord(home) }
+        await expectRefusal { try await home.open(new) }
+        // Nothing says where the database is, until it is read once.
+        if pair.from == "postgres", !isRecorded { #expect(try await home.open(old).text("pin") == "v") }
+        #expect(try await home.migrate(new, to: new).items == 1)
+        #expect(try await home.open(new).text("pin") == "v")
+    }
+
+    @Test(arguments: ["file", "group"], [true, false])
+    func soDoFileKeysAndSharedItems(_ kind: String, isRecorded: Bool) async throws {
+        let home = try await Household()
+        let groups = #""accessGroups": ["\#(Self.group)"]"#
+        let (old, new) = (try await home.file("vault", more: groups), try await home.file("postgres", more: groups))
+        func value(in file: String, storing: Bool = false) async throws -> Data? {
+            let stores = try await home.open(file)
+            if kind == "file" {
+                if storing { try await ProtectedFiles(stores).write(Data([1]), to: "diary") }
+                return try await ProtectedFiles(stores).read("diary").get()
+            }
+            let shared = try stores.secrets(in: Self.group)
+            if storing { try await shared.save(Secret(bytes: [1]), for: item("pin")) }
+            return try await shared.read(item("pin")).get().map { Data($0.value.revealBytes()) }
+        }
+        #expect(try await value(in: old, storing: true) == Data([1]))
+        if !isRecorded { try removeRecord(home) }
+        await expectRefusal { try await home.open(new) }
+        try await home.migrate(new, to: new)
+        #expect(try await value(in: new) == Data([1]))
+        // Another machine has not seen the migration, and the group's items are still in the source.
+        try home.sandbox.write(#"{"backend": "vault"}"#, to: "\(home.sandbox.dataFolder)/backend.json")
+        #expect(try await value(in: new) == Data([1]))
+    }
+
+    @Test func aStoreThatIsEmptyOrNeverAnsweredHoldsNothingBack() async throws {
+        let home = try await Household()
+        let (vault, database) = (try await home.file("vault"), try await home.file("postgres"))
+        var absent = try home.load(database)
+        absent.sessions.url = "host=\(home.sandbox.home.path)/run"
+        _ = try await Stores.open(absent, plugins: Backend.plugins).lockState()
+        for file in [vault, database, vault] {
+            let secrets = try await home.open(file).secrets
+            try await secrets.save(Secret("v"), for: item("pin"))
+            try await secrets.remove(item("pin"))
+        }
+        #expect(try await home.open(database).text("pin") == nil)
+    }
+
+    @Test(arguments: ["", "&password=sesame"]) func anotherDatabaseIsAnEditAndAnotherSpellingIsNone(_ password: String)
+        async throws
+    {
+        let home = try await Household()
+        var (first, second) = (
+            try home.load(try await home.file("postgres")), try home.load(try await home.file("postgres"))
+        )
+        first.sessions.url?.append(password)
+        second.sessions.url?.append(password)
+        try await Stores.open(first, plugins: Backend.plugins).secrets.save(Secret("v"), for: item("pin"))
+        for change in ["&password=new-sesame", "&application_name=other", ""] {
+            var same = first
+            same.sessions.url?.append(change)
+            same.sessions.options["poolSize"] = "2"
+            #expect(try await Stores.open(same, plugins: Backend.plugins).text("pin") == "v")
+        }
+        await expectRefusal { try await Stores.open(second, plugins: Backend.plugins) }
+        try await Stores.migrate(from: second, to: second, plugins: Backend.plugins)
+        #expect(try await Stores.open(second, plugins: Backend.plugins).text("pin") == "v")
+        #expect(try home.sandbox.files(containing: "sesame") == [])
+    }
+
+    @Test func aDatabaseWithTheSameNamesIsAnotherOneAndOneThatMovedIsNot() async throws {
+        let home = try await Household()
+        let (first, second) = (try await home.file("postgres"), try await home.file("postgres"))
+        try await home.open(first).secrets.save(Secret("1"), for: item("pin"))
+        try await home.unchecked(second).secrets.save(Secret("2"), for: item("pin"))
+        await expectRefusal { try await home.open(second) }
+        try home.sandbox.write(
+            #"{"backend": "postgres", "url": "host=\#(home.sandbox.home.path)/run", "keyFile": "\#(home.sandbox.home.path)/fleet.key"}"#,
+            to: "\(home.sandbox.dataFolder)/backend.json")
+        await expectRefusal { try await home.open(try await home.file("postgres")) }
+        #expect(try await home.open(first).text("pin") == "1")
+    }
+
+    @Test(arguments: [nil, "sesame"]) func anOutsideBackendIsNeverAskedWithOtherOptions(_ password: String?)
+        async throws
+    {
+        let home = try await Household()
+        let plugins = Backend.plugins + [OutsideBackend().plugin]
+        let vault = try home.load(try await home.file("vault"))
+        var outside = try home.load(try await home.file("outside", with: #""options": {"shelf": "a"}"#))
+        outside.sessions.options["password"] = password
+        try await Stores.open(outside, plugins: plugins).secrets.save(Secret("v"), for: item("pin"))
+        var (same, other) = (outside, outside)
+        same.sessions.options["retries"] = "3"
+        other.sessions.options["shelf"] = "b"
+        #expect(try await Stores.open(same, plugins: plugins).text("pin") == "v")
+        for edited in [vault, other] { await expectRefusal { try await Stores.open(edited, plugins: plugins) } }
+        let direct = await failure { try await Stores.migrate(from: outside, to: other, plugins: plugins) }
+        #expect(direct?.message.contains("another backend first") == true)
+
+        try await Stores.migrate(from: password == nil ? vault : outside, to: vault, plugins: plugins) { _, _ in
+            #expect((try? home.sandbox.files(containing: "sesame")) == [])
+        }
+        try await Stores.migrate(from: vault, to: other, plugins: plugins)
+        #expect(try await Stores.open(other, plugins: plugins).text("pin") == "v")
+    }
+
+    @Test func aRecordWithoutOptionsIsCompletedAtTheNextOpening() async throws {
+        let home = try await Household()
+        let plugins = Backend.plugins + [OutsideBackend().plugin]
+        let vault = try home.load(try await home.file("vault"))
+        let outside = try home.load(try await home.file("outside", with: #""options": {"shelf": "a"}"#))
+        try await Stores.open(outside, plugins: plugins).secrets.save(Secret("v"), for: item("pin"))
+        try home.sandbox.write(#"{"backend":"outside"}"#, to: "\(home.sandbox.dataFolder)/backend.json")
+        await expectRefusal { try await Stores.open(vault, plugins: plugins) }
+        _ = try await Stores.open(outside, plugins: plugins)
+        #expect(try await Stores.migrate(from: vault, to: vault, plugins: plugins).items == 1)
+    }
+}
