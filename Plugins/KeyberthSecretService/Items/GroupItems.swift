@@ -47,6 +47,7 @@ struct GroupItems: Sendable {
         async throws -> SecretVersion
     {
         try old?.item.checkFormat()
+        let details: SecretDetails = details.resolved(over: try? old?.item.details())
         for duplicate in old?.superseded ?? [] { try await keyring.delete(duplicate) }
         if let old, let stamp = old.item.stamp, stamp.details == details, stamp.salt == salt ?? stamp.salt {
             try await keyring.setText(text, of: old.item)
