@@ -44,10 +44,14 @@ extension Stores {
                 ? "The store has another key, which was kept. Files under the exported one do not open here."
                 : "The store has another value, which was kept.")
         var expected: SecretVersion? = .absent
+        var details: SecretDetails = details
         do {
             if let stored = try await secrets.readAny(id).get() { return stored.value == value ? .unchanged : kept }
         } catch let error as StoreError where error.code == .damaged {
             expected = nil
+            // Only the value is mended. The item may have been given a stricter class since the export.
+            let listed: [SecretListing] = try await secrets.store.list(service: id.service, account: id.account)
+            if !id.isFileKey, let listing = listed.first { details = listing.details }
         }
         do {
             try await secrets.writeAny(value, to: id, details: details, expecting: expected)
