@@ -1,0 +1,139 @@
+import KeyberthSystem
+
+/// One run of erasing an app's data: the stores first, each by its own means, and then the files.
+struct Erasure {
+    private struct Store {
+        let backend: String
+        let store: any SecretStore
+    }
+
+    private let stores: Stores
+    private let spared: [String]
+    private var report: ErasureReport = ErasureReport()
+
+    private var context: BackendContext { stores.context }
+    // Protected files have no limit in size or number.
+    private var timeout: Duration { max(context.timeout, .seconds(600)) }
+
+    init(_ stores: Stores, sparing spared: [String]) {
+        self.stores = stores
+        self.spared = spared
+    }
+
+    mutating func run() async throws -> ErasureReport {
+        let folders: [(path: String, names: [OwnFiles])] = [
+            (context.dataFolder, OwnFiles.data), (context.keyFolder, OwnFiles.keys),
+        ]
+        // Asked first, because a store makes its lock files when it is erased.
+        let wasUsed: Bool = try await performFileWork(on: context.dataFolder, within: timeout) { call in
+            try FolderSweep(folders, for: call).showsUse
+        }
+        try await eraseSecretStores(wasUsed: wasUsed)
+        let outside: [String] = try await eraseSnapshots()
+        let left: [String] = try await performFileWork(on: context.dataFolder, within: timeout) { [spared] call in
+            // An app that keeps both in one place has one folder with both lists.
+            let isOne: Bool = (try? Folder.resolve(folders[0].path)) == (try? Folder.resolve(folders[1].path))
+            return try FolderSweep(
+                isOne ? [(folders[0].path, OwnFiles.data + OwnFiles.keys)] : folders, sparing: spared, for: call
+            ).remove(isKnownUsed: wasUsed)
+        }
+        let named: Set<String> = Set(spared.compactMap { try? Folder.resolve($0) })
+        report.left += (left + outside).map { path in
+            let isNamed: Bool = (try? Folder.resolve(path)).map(named.contains) == true
+            return SkippedItem(path, because: isNamed ? "It was to be kept." : "It is not one of Keyberth's files.")
+        }
+        return report
+    }
+
+    private mutating func eraseSecretStores(wasUsed: Bool) async throws {
+        var all: [Store] = [Store(backend: context.settings.location.backend, store: stores.secrets.store)]
+        if let store = stores.separateSnapshotStore {
+            all.append(Store(backend: stores.snapshotLocation.backend, store: store))
+        }
+        all += try await formerStores()
+        if try !ownsVault(wasUsed: wasUsed) { all.removeAll { $0.backend == BuiltInBackend.vault.name } }
+        // Those that may refuse come first, so that a refusal leaves the rest whole.
+        for isLast in [false, true] {
+            for one in all where (one.store is any JournalingStore) == isLast { try await one.store.eraseWholly() }
+        }
+    }
+
+    /// The vault deletes its file unread, so that damage does not stop it. Another program may use the name.
+    private func ownsVault(wasUsed: Bool) throws -> Bool {
+        let path: String = "\(context.dataFolder)/\(BuiltInBackend.vault.trace)"
+        guard let status = try StoreError.translating({ try FileStatus.of(path) }) else { return wasUsed }
+        return wasUsed && status.isRegular && FileSignature.vault.verdict(on: path) != .foreign
+    }
+
+    /// Backends that were in use before, as their files show.
+    private mutating func formerStores() async throws -> [Store] {
+        var former: [String: BackendSettings] = [:]
+        for plugin in stores.plugins where plugin.name != context.settings.location.backend {
+            let known: BuiltInBackend? = BuiltInBackend(named: plugin.name)
+            let trace: String? = known?.hasURL == false && known?.name != BuiltInBackend.vault.name ? known?.trace : nil
+            let signs: [String] = ["journal-\(plugin.name)"] + (trace.map { [$0] } ?? [])
+            if signs.contains(where: { (try? FileStatus.of("\(context.dataFolder)/\($0)")) != nil }) {
+                former[plugin.name] = BackendSettings(backend: plugin.name)
+            }
+        }
+        // A damaged record is no reason to stop.
+        if let recorded = try? await stores.backendRecord.read(), !recorded.namesSameStore(as: context.settings) {
+            former[recorded.settings.backend] = recorded.completed(from: context.settings)
+            if former[recorded.settings.backend] == nil { leave(recorded.settings.backend) }
+        }
+        var opened: [Store] = []
+        for (name, settings) in former.sorted(by: { $0.key < $1.key }) {
+            let store: (any SecretStore)? = try? await BackendContext(
+                stores.configuration, settings: settings, plugins: stores.plugins
+            ).openSecretStore(at: "A former backend")
+            // A shared store is erased for every replica, so only when the configuration names it.
+            if let store, !(store is any JournalingStore) || name == BuiltInBackend.vault.name {
+                opened.append(Store(backend: name, store: store))
+            } else if name != BuiltInBackend.vault.name {
+                leave(name)
+            }
+        }
+        return opened
+    }
+
+    private mutating func leave(_ backend: String) {
+        report.left.append(
+            SkippedItem(
+                "the former store in \(Text.quoted(backend))",
+                because: "The configuration no longer names it. Erase again with the one that does."))
+    }
+
+    /// Returns what stays in a folder of snapshots that is outside the app's own.
+    private func eraseSnapshots() async throws -> [String] {
+        let settings: BackendSettings = stores.configuration.snapshots.inheriting(from: context.settings)
+        let plugin: StorePlugin = try stores.plugins.plugin(named: settings.backend, at: "snapshots.backend")
+        guard case .snapshots(let open, _) = plugin.factory else { return [] }
+        // The open one is wrapped in ways that hide what else it can do.
+        let store: any WidgetSnapshotStore = try await open(
+            BackendContext(stores.configuration, settings: settings, plugins: stores.plugins))
+        guard let erasable = store as? any ErasableSnapshots else {
+            for widget in try await store.widgets() { try await store.remove(widget) }
+            return []
+        }
+        try await erasable.erase()
+        guard let folder = (store as? any FolderSnapshots)?.folderPath,
+            ![context.dataFolder, context.keyFolder].contains(where: { "\(folder)/".hasPrefix("\($0)/") })
+        else { return [] }
+        return try StoreError.translating { try Folder.names(in: folder) }.map { "\(folder)/\($0)" }
+    }
+}
+
+extension SecretStore {
+    fileprivate func eraseWholly() async throws {
+        if let erasable = self as? any ErasableStore { return try await erasable.erase() }
+        for listing in try await list(service: nil, account: nil) { try await remove(listing.id, expecting: nil) }
+        // A store that has locked meanwhile only promises to remove them, and throws here.
+        guard try await list(service: nil, account: nil).isEmpty else {
+            throw StoreError(.conflict, "The store still holds items. Stop the app's other processes, and erase again.")
+        }
+        guard let journal = (self as? any JournalingStore)?.journal else { return }
+        for (account, entry) in try await journal.entries(onlyWithPendingWork: false) {
+            _ = try await journal.replace(entry, with: nil, for: account)
+        }
+    }
+}
