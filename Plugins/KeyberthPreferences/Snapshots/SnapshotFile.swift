@@ -89,15 +89,6 @@ struct SnapshotFile: WidgetSnapshotStore {
     }
 }
 
-extension SnapshotFile: ErasableSnapshots {
-    func erase() async throws {
-        guard try hasFolder() else { return }
-        let turn: Turn? = try? await file.begin()
-        defer { withExtendedLifetime(turn) {} }
-        try await performFileWork(on: file.path, within: file.timeout) { _ in try Folder.remove(file.folder.path) }
-    }
-}
-
 extension SnapshotFile: ExaminableStore {
     func examine() async -> [Finding] {
         let subject: String = "snapshot file"

@@ -13,7 +13,9 @@ extension KeyringStore: ErasableStore {
         }
         // Processes that are running keep the flag's old file mapped.
         try flag.set(.unlocked)
-        try await performFileWork(on: folder, within: context.timeout) { [folder] _ in try Folder.remove(folder) }
+        try await performFileWork(on: folder, within: context.timeout) { [folder] call in
+            _ = try FolderSweep([(folder, OwnFiles.keyring)], for: call).remove()
+        }
     }
 }
 #endif
