@@ -1,7 +1,6 @@
 import Glibc
 import Keyberth
 import KeyberthSystem
-import Synchronization
 
 /// Runs the command line and returns its exit code.
 package func runKeyberth(arguments: [String]) async -> Int32 {
@@ -12,7 +11,6 @@ package func runKeyberth(arguments: [String]) async -> Int32 {
         if parsed.has(.version) {
             try Console.print("keyberth \(Help.version)")
         } else if let command = parsed.command, !parsed.has(.help) {
-            ProgressBar.needsTerminal.store(parsed.has(.json), ordering: .relaxed)
             try await command.run(Invocation(arguments: parsed))
         } else {
             let text: String = parsed.command.map(Help.page) ?? Help.overview(of: parsed.operands.first)
@@ -25,8 +23,8 @@ package func runKeyberth(arguments: [String]) async -> Int32 {
         return ExitCode.done.rawValue
     } catch let exit as Exit {
         return exit.code.rawValue
-    } catch let error as SystemError where error.kind == .call(errno: EPIPE) {
-        // Whoever was reading has seen enough, as with `keyberth secret list | head`.
+    } catch is StandardStream.ReaderGone {
+        BrokenPipe.endProcess()
         return ExitCode.failure.rawValue
     } catch {
         let failure: StoreError = StoreError.translate(error) as? StoreError ?? StoreError(.system, "\(error)")
@@ -48,8 +46,10 @@ private func checkEncodingOfArguments() throws {
 }
 
 private func prepareProcess() {
-    signal(SIGPIPE, SIG_IGN)
+    BrokenPipe.ignoreSignal()
     signal(SIGXFSZ, SIG_IGN)
+    // Swift's runtime takes Ctrl-\ for a crash, and prints the registers and the memory that they point to.
+    if !Disposition(of: SIGQUIT).isIgnored { signal(SIGQUIT, SIG_DFL) }
     // A token server on loopback may speak plain HTTP, which must never go through a proxy.
     let exempt: String? = processVariable("no_proxy") ?? processVariable("NO_PROXY")
     if exempt != "*" { setenv("no_proxy", "localhost,127.0.0.1,::1" + (exempt.map { ",\($0)" } ?? ""), 1) }

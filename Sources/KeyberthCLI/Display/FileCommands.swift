@@ -6,27 +6,9 @@ import KeyberthSystem
 extension Command {
     static let fileCommands: [Command] = [
         Command(
-            name: "file put", operands: ["NAME"], options: [.protection, folder],
-            summary: "Encrypt standard input into a protected file."
-        ) { call in
-            let protection: Protection = try call.protection() ?? .afterFirstUnlock
-            let writer: ProtectedFileWriter = try await files(call).create(call.operands[0], protection: protection)
-            if Console.isTerminal(0) { Console.note("Reading the file from the terminal. End it with Ctrl-D.") }
-            let input: OpenFile = try OpenFile.standard(0)
-            var size: Int = 0
-            while true {
-                let piece: [UInt8] = try input.read(upTo: ProtectedFileReader.pieceSize)
-                try await writer.write(bytes: piece)
-                size += piece.count
-                if piece.count < ProtectedFileReader.pieceSize { break }
-            }
-            try await writer.close()
-            try call.report(
-                JSON([
-                    "name": .string(call.operands[0]), "protection": .string(protection.description),
-                    "bytes": JSON(size),
-                ]))
-        },
+            name: "file put", operands: ["NAME"], options: [.protection, folder, .requireValue],
+            summary: "Encrypt standard input into a protected file.",
+            details: "Without --protection, a file that is replaced keeps its class.", run: put),
         Command(
             name: "file get", operands: ["NAME"], options: [folder],
             summary: "Decrypt a protected file to standard output.",
@@ -60,6 +42,27 @@ extension Command {
 
     private static func files(_ call: Invocation) async throws -> ProtectedFiles {
         ProtectedFiles(try await call.openStores(), folder: call.arguments.value(of: folder))
+    }
+
+    @Sendable private static func put(_ call: Invocation) async throws {
+        let given: Protection? = try call.protection()
+        let (files, name): (ProtectedFiles, String) = (try await files(call), call.operands[0])
+        let protection: Protection = if let given { given } else { try await files.keptProtection(of: name) }
+        let writer: ProtectedFileWriter = try await files.create(name, protection: protection)
+        try Console.announceReading("file")
+        var size: Int = 0
+        var warning: String?
+        while true {
+            let piece: [UInt8] = try StandardStream.input.read(upTo: ProtectedFileReader.pieceSize)
+            if size == 0 { warning = try call.checkInput(piece, of: "file") }
+            try await writer.write(bytes: piece)
+            size += piece.count
+            if piece.count < ProtectedFileReader.pieceSize { break }
+        }
+        try await writer.close()
+        try call.report(
+            JSON(["name": .string(name), "protection": .string(protection.description), "bytes": JSON(size)]),
+            warning: warning)
     }
 
     /// The library knows its own folders, but not the files that the command line names.

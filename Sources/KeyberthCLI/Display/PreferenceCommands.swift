@@ -52,12 +52,12 @@ extension Command {
         let audit: CredentialAudit = try await CredentialAudit(file: call.operands[0])
         let moves: Bool = call.arguments.has(move)
         if moves { try await audit.move(to: call.openStores().secrets) }
-        let found: [JSON] = audit.matches.map { JSON(["name": .string($0.name), "reason": .string($0.reason)]) }
-        let lines: [String] = audit.matches.map { "\(Text.printable($0.name))\t\($0.reason)" }
-        try call.report(
-            JSON(["matches": .array(found), "moved": JSON(moves ? found.count : 0)]),
-            text: lines.isEmpty ? nil : lines.joined(separator: "\n"))
-        if !call.wantsJSON {
+        let found: [CredentialAudit.Match] = audit.matches
+        if call.wantsJSON {
+            let matches: [JSON] = found.map { JSON(["name": .string($0.name), "reason": .string($0.reason)]) }
+            try call.report(JSON(["matches": .array(matches), "moved": JSON(moves ? found.count : 0)]))
+        } else {
+            for match in found { try Console.print("\(Text.printable(match.name))\t\(match.reason)") }
             let next: String =
                 moves
                 ? "They are now secrets of these names, and gone from the file."

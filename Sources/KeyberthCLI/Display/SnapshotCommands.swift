@@ -25,6 +25,7 @@ extension Command {
         ) { call in
             let style: SnapshotFormat = try SnapshotFormat(named: call.arguments.value(of: format))
             let widget: WidgetID = try WidgetID(call.operands[0])
+            BrokenPipe.endProcessWhenReaderGoes()
             for try await line in try await snapshots(call).timeline(of: widget, render: style.line) {
                 try Console.print(line.text)
             }

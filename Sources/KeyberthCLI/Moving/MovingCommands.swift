@@ -8,13 +8,17 @@ extension Command {
 
     private static let erase: Command = Command(
         name: "erase", options: [yes], summary: "Remove all of the app's data and keys, as an uninstall would.",
-        details: "On PostgreSQL that is for every replica. Shared access groups, the configuration file and a key "
-            + "file of your own stay. No token is revoked: run logout first for that."
+        details: "On PostgreSQL that is for every replica. Shared access groups stay, and so does any file that "
+            + "Keyberth did not make, which is named. No token is revoked: run logout first for that."
     ) { call in
         let configuration: StoreConfiguration = try call.configuration()
         let named: [String] = [Option.config, .passphraseFile].compactMap(call.arguments.value)
-        try await Stores.erase(configuration, plugins: Invocation.plugins, keeping: named)
-        try call.confirm(JSON(["erased": .bool(true)]), "The data and keys of \(configuration.app) are erased.")
+        let report: ErasureReport = try await Stores.eraseAndReport(
+            configuration, plugins: Invocation.plugins, keeping: named)
+        if !call.wantsJSON { report.left.note("Left") }
+        try call.confirm(
+            JSON(["erased": .bool(true), "left": report.left.json]),
+            "The data and keys of \(configuration.app) are erased.")
     }
 }
 

@@ -5,17 +5,19 @@ extension Command {
     static let secretCommands: [Command] = [
         Command(
             name: "secret set", operands: ["NAME"],
-            options: [.protection, portable, requiresPassphrase, service, group, label, kind, attribute],
-            summary: "Store the exact bytes on standard input."
+            options: [
+                .protection, portable, deviceOnly, requiresPassphrase, service, group, label, kind, attribute, reset,
+                .requireValue,
+            ],
+            summary: "Store the exact bytes on standard input.",
+            details: "A secret that is replaced keeps the options that are not given."
         ) { call in
-            let options: SecretOptions = SecretOptions(
-                protection: try call.protection(), thisDeviceOnly: call.arguments.has(portable) ? false : nil,
-                requiresPassphrase: call.arguments.has(requiresPassphrase),
-                kind: call.arguments.value(of: kind).map(SecretKind.init),
-                label: call.arguments.value(of: label), attributes: try attributes(call))
+            let options: SecretOptions = try options(call)
             let (items, id): (SecretItems, SecretID) = try await item(call)
-            try await items.save(try Console.readSecret(of: "secret"), for: id, options: options)
-            try call.report(JSON(["service": .string(id.service), "name": .string(id.account)]))
+            let value: Secret = try Console.readSecret(of: "secret")
+            let warning: String? = try value.withBytes { try call.checkInput($0, of: "secret") }
+            try await items.save(value, for: id, options: options)
+            try call.report(JSON(["service": .string(id.service), "name": .string(id.account)]), warning: warning)
         },
         Command(
             name: "secret get", operands: ["NAME"], options: [service, group], summary: "Print a secret's exact bytes.",
@@ -59,6 +61,15 @@ extension Command {
 
     private static let portable: Option = Option(
         name: "--portable", help: "Let the secret leave this device, in an export or a copied vault.")
+    private static let deviceOnly: Option = Option(name: "--device-only", help: "Keep the secret to this device.")
+    private static let resettable: KeyValuePairs<String, SecretOptions.Fields> = [
+        "protection": .protection, "portable": .thisDeviceOnly, "requires-passphrase": .requiresPassphrase,
+        "label": .label, "kind": .kind, "attributes": .attributes, "all": .all,
+    ]
+    private static let reset: Option = Option(
+        name: "--reset", value: "OPTION",
+        help: "Put an option back to what a new secret gets: \(resettable.map(\.key).joined(separator: ", ")). "
+            + "It may be repeated.", choices: resettable.map(\.key), repeats: true)
     private static let requiresPassphrase: Option = Option(
         name: "--requires-passphrase", help: "Refuse a store that has no passphrase.")
     private static let service: Option = Option(
@@ -87,6 +98,25 @@ extension Command {
             items,
             try SecretID(service: call.arguments.value(of: service) ?? items.defaultService, account: call.operands[0])
         )
+    }
+
+    private static func options(_ call: Invocation) throws -> SecretOptions {
+        let given: Arguments = call.arguments
+        guard !given.has(portable) || !given.has(deviceOnly) else {
+            throw usageError("--portable and --device-only contradict each other. Give one.")
+        }
+        var options: SecretOptions = SecretOptions(
+            protection: try call.protection(),
+            thisDeviceOnly: given.has(portable) || given.has(deviceOnly) ? given.has(deviceOnly) : nil,
+            requiresPassphrase: given.has(requiresPassphrase), kind: given.value(of: kind).map(SecretKind.init),
+            label: given.value(of: label), attributes: try attributes(call))
+        for name in given.values(of: reset) {
+            guard let fields = resettable.first(where: { $0.key == name.lowercased() })?.value else {
+                throw usageError("--reset takes one of: \(reset.choices.joined(separator: ", ")).")
+            }
+            options.resets.formUnion(fields)
+        }
+        return options
     }
 
     private static func attributes(_ call: Invocation) throws -> [String: String] {

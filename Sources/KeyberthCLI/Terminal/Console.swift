@@ -7,30 +7,43 @@ enum Console {
     /// Writes a result and a newline to standard output.
     static func print(_ line: String) throws { try write(Array(line.utf8) + [0x0A]) }
 
-    static func write(_ bytes: [UInt8]) throws { try OpenFile.standard(1).write(bytes) }
+    static func write(_ bytes: [UInt8]) throws { try bytes.withUnsafeBytes(StandardStream.output.write) }
 
-    static func write(_ secret: Secret) throws { try secret.withBytes { try OpenFile.standard(1).write(buffer: $0) } }
+    static func write(_ secret: Secret) throws { try secret.withBytes(StandardStream.output.write) }
 
     /// Writes a line to standard error, with control characters spelled out.
     static func note(_ line: String) { writeToErrors(Text.printable(line) + "\n") }
 
     /// With standard error closed there is nowhere left to complain.
-    static func writeToErrors(_ text: String) { try? OpenFile.standard(2).write(Array(text.utf8)) }
+    static func writeToErrors(_ text: String) { try? Array(text.utf8).withUnsafeBytes(StandardStream.errors.write) }
 
     /// All of standard input, unless it is over `limit`. `subject` completes "The … is over the limit".
     static func read(limit: Int, of subject: String) throws -> [UInt8] {
-        if isTerminal(0) { note("Reading the \(subject) from the terminal. End it with Ctrl-D.") }
-        return try OpenFile.standard(0).readAll(limit: limit, of: subject)
+        try announceReading(subject)
+        var bytes: [UInt8] = try StandardStream.input.read(upTo: limit + 1)
+        if bytes.count <= limit { return bytes }
+        Secret.wipe(&bytes)
+        throw StoreError(.tooLarge, "The \(subject) in standard input is over the limit of \(describeSize(limit)).")
     }
 
-    /// The exact bytes of standard input or, from a terminal, one line that is not shown.
+    /// Tells a person who has redirected nothing why the command waits.
+    static func announceReading(_ subject: String) throws {
+        guard let terminal = Terminal.standardInput else { return }
+        try terminal.waitForForeground()
+        note("Reading the \(subject) from the terminal. End it with Ctrl-D.")
+    }
+
+    /// The exact bytes of standard input or, from a terminal, what is typed or pasted, which is not shown.
     static func readSecret(of subject: String) throws -> Secret {
-        if isTerminal(0), let typed = try HiddenInput.line(prompt: "Enter the \(subject): ") {
-            guard typed.count > 0 else { throw usageError("Nothing was entered, and nothing was changed.") }
-            return typed
+        guard let terminal = Terminal.standardInput else {
+            var bytes: [UInt8] = try read(limit: Limits.secret, of: subject)
+            return Secret(taking: &bytes)
         }
-        var bytes: [UInt8] = try read(limit: Limits.secret, of: subject)
-        return Secret(taking: &bytes)
+        let (text, lines): (Secret, Int) = try HiddenInput(terminal: terminal, subject: subject, limit: Limits.secret)
+            .read(prompt: "Enter the \(subject): ")
+        guard text.count > 0 else { throw usageError("Nothing was entered, and nothing was changed.") }
+        if lines > 1 { terminal.show("Read \(lines) lines.\n") }
+        return text
     }
 
     static func isTerminal(_ descriptor: Int32) -> Bool { isatty(descriptor) == 1 }

@@ -3,11 +3,16 @@ import KeyberthSystem
 
 /// Gets a passphrase from a file or a person.
 enum Passphrase {
+    private static let limit: Int = 4 << 10
+
     /// Takes the file as an editor saves it: line endings at its end and a byte-order mark are not part of the passphrase.
     static func read(file path: String) throws -> Secret {
         var raw: [UInt8]
         do {
-            raw = try OpenFile.stream(path).readAll(limit: 4 << 10, of: "passphrase")
+            let file: OpenFile = try OpenFile.stream(path)
+            // As with /dev/stdin when nothing is redirected.
+            if let terminal = Terminal(file) { return try ask("Passphrase", on: terminal) }
+            raw = try file.readAll(limit: limit, of: "passphrase")
         } catch let error as SystemError {
             throw usageError(error.description)
         }
@@ -23,13 +28,23 @@ enum Passphrase {
     }
 
     static func ask(_ prompt: String, confirming: Bool, otherwise option: Option) throws -> Secret {
-        guard let typed = try HiddenInput.line(prompt: "\(prompt): ") else {
+        guard let terminal = Terminal.controlling ?? Terminal.standardInput else {
             throw usageError("A passphrase is needed, and there is no terminal to ask on. Give \(option.synopsis).")
         }
-        guard typed.count > 0 else { throw usageError("The passphrase is empty. Nothing was changed.") }
-        guard try !confirming || HiddenInput.line(prompt: "Once more: ") == typed else {
+        let typed: Secret = try ask(prompt, on: terminal)
+        guard try !confirming || ask("Once more", on: terminal) == typed else {
             throw usageError("The two passphrases differ. Nothing was changed.")
         }
         return typed
+    }
+
+    private static func ask(_ prompt: String, on terminal: Terminal) throws -> Secret {
+        let (text, lines): (Secret, Int) = try HiddenInput(terminal: terminal, subject: "passphrase", limit: limit)
+            .read(prompt: "\(prompt): ")
+        guard text.count > 0 else { throw usageError("The passphrase is empty. Nothing was changed.") }
+        guard lines == 1 else {
+            throw usageError("A passphrase is one line, and \(lines) were entered. Nothing was changed.")
+        }
+        return text
     }
 }
