@@ -11,7 +11,9 @@ import Testing
             ("postgresql://db/d?pass%77ord=sesame", "postgresql://db/d"),
             (#"host=db password = 'open \' sesame' dbname=passwords"#, "host=db dbname=passwords"),
             ("redis://:sesame@cache/0", "redis://@cache/0"), ("/srv/my data", "/srv/my data"),
-            ("postgresql://u:12/sesame@db/d", nil), ("host=db password=open sesame", nil),
+            ("postgres://a-long-name-of-a-service-account@db/d", "postgres://a-long-name-of-a-service-account@db/d"),
+            ("https://sesame-sesame-sesame-sesame@host/", nil), ("postgresql://u:12/sesame@db/d", nil),
+            ("host=db password=open sesame", nil),
             ("Server=db;Password=sesame", nil), ("u:sesame@tcp(db)/d", nil), (#"{"token": "sesame"}"#, nil),
         ] as [(String, String?)])
     func aPasswordIsLeftOutAndThePlaceStays(_ text: String, _ recorded: String?) {

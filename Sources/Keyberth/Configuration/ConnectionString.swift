@@ -5,7 +5,9 @@ enum ConnectionString {
         guard !text.utf8.contains(0) else { return nil }
         let parts: [Substring] = text.split(separator: "://", maxSplits: 1, omittingEmptySubsequences: false)
         let isURL: Bool = parts.count == 2 && !parts[0].contains { $0 == "=" || $0.isWhitespace }
-        guard let rest = isURL ? url(parts[1]).map({ "\(parts[0])://\($0)" }) : pairs(text) else { return nil }
+        guard let rest = isURL ? url(parts[1], scheme: parts[0]).map({ "\(parts[0])://\($0)" }) : pairs(text) else {
+            return nil
+        }
         return mayHoldPassword(rest, isURL: isURL) ? nil : rest
     }
 
@@ -22,13 +24,13 @@ enum ConnectionString {
     }
 
     /// `rest` is what follows the scheme.
-    private static func url(_ rest: Substring) -> String? {
+    private static func url(_ rest: Substring, scheme: Substring) -> String? {
         var user: String = ""
         var place: Substring = rest
         if let at = rest.prefix(while: { $0 != "/" }).lastIndex(of: "@") {
             let name: Substring = rest[..<at].prefix { $0 != ":" }
-            // A parameter, or a long token in the user's place.
-            guard !name.contains("?"), name.count <= 31 else { return nil }
+            // Some services take a token in the user's place. PostgreSQL has long names there, and no token.
+            guard !name.contains("?"), name.count < 20 || scheme.hasPrefix("postgres") else { return nil }
             user = "\(name)@"
             place = rest[rest.index(after: at)...]
         }
