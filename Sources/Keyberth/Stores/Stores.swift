@@ -59,8 +59,10 @@ public struct Stores: Sendable, CustomStringConvertible, CustomReflectable {
         examinableSnapshots = opened.examinable
         ledger = SessionLedger(
             configuration, context: context, store: store, details: details, snapshots: opened, probe: probe)
+        let record: BackendRecord = ledger.backendRecord
         secrets = SecretItems(
-            defaultService: context.group, store: store, defaults: details, fence: ledger.fence, probe: probe)
+            defaultService: context.group, store: store, defaults: details, fence: ledger.fence, record: record,
+            probe: probe)
         var groups: [String: SecretItems] = [:]
         for name in configuration.accessGroups where name != configuration.app {
             let group: String = try StoreConfiguration.folderName(name, of: "access group")
@@ -68,7 +70,7 @@ public struct Stores: Sendable, CustomStringConvertible, CustomReflectable {
                 configuration, settings: configuration.sessions, plugins: plugins, sharedGroup: group
             ).openSecretStore(at: "sessions.backend")
             groups[group] = SecretItems(
-                defaultService: group, store: shared, defaults: details, fence: nil, probe: probe)
+                defaultService: group, store: shared, defaults: details, fence: nil, record: record, probe: probe)
         }
         self.groups = groups
     }
