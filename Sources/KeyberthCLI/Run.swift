@@ -50,9 +50,6 @@ private func prepareProcess() {
     signal(SIGXFSZ, SIG_IGN)
     // Swift's runtime takes Ctrl-\ for a crash, and prints the registers and the memory that they point to.
     if !Disposition(of: SIGQUIT).isIgnored { signal(SIGQUIT, SIG_DFL) }
-    // A token server on loopback may speak plain HTTP, which must never go through a proxy.
-    let exempt: String? = processVariable("no_proxy") ?? processVariable("NO_PROXY")
-    if exempt != "*" { setenv("no_proxy", "localhost,127.0.0.1,::1" + (exempt.map { ",\($0)" } ?? ""), 1) }
     // Secrets pass through this process, so it leaves no core dump.
     var none: rlimit = rlimit(rlim_cur: 0, rlim_max: 0)
     setrlimit(__rlimit_resource_t(RLIMIT_CORE.rawValue), &none)

@@ -90,13 +90,14 @@ import Testing
     }
 
     /// The server's clock is years behind, or ahead.
-    @Test(arguments: [
-        (#""access_token":"\#(jwt(#"{"iat":1500000000,"exp":1500000900}"#))""#, [String](), 900.0),
-        (#""access_token":"\#(jwt(#"{"iat":4000000000,"exp":4000000900}"#))""#, [], 900.0),
-        (#""access_token":"a","expires_at":1500000900"#, ["Date: Fri, 14 Jul 2017 02:40:00 GMT"], 900.0),
-        (#""access_token":"a","expires_at":1500000900,"expires_in":700"#, [], 700.0),
-        (#""access_token":"a","expires_at":1500000900"#, [], 300.0),
-    ] as [(String, [String], Double)])
+    @Test(
+        arguments: [
+            (#""access_token":"\#(jwt(#"{"iat":1500000000,"exp":1500000900}"#))""#, [String](), 900.0),
+            (#""access_token":"\#(jwt(#"{"iat":4000000000,"exp":4000000900}"#))""#, [], 900.0),
+            (#""access_token":"a","expires_at":1500000900"#, ["Date: Fri, 14 Jul 2017 02:40:00 GMT"], 900.0),
+            (#""access_token":"a","expires_at":1500000900,"expires_in":700"#, [], 700.0),
+            (#""access_token":"a","expires_at":1500000900"#, [], 300.0),
+        ] as [(String, [String], Double)])
     func aNewTokensLifetimeDoesNotDependOnTheClocks(_ members: String, _ headers: [String], _ lifetime: Double)
         async throws
     {

@@ -19,6 +19,22 @@ import Testing
         #expect(try SessionRecord(decoding: Secret(bytes: fixture("spool.bin"))) == spooled)
     }
 
+    @Test func theNotesOfARecordNameItsIssuer() async throws {
+        let rig = try await Rig()
+        try await rig.stores.sessions.save(session, for: rig.ada)
+        let ledger = rig.stores.ledger
+        let id = SecretID.session(rig.ada, try #require(await ledger.live(rig.ada)).generation)
+        try await ledger.store.write(
+            Secret(bytes: fixture("notes.bin")), to: id, details: ledger.details, expecting: nil)
+        let stored = AuthSession(accessToken: Secret("access-1"), refreshToken: Secret("refresh-1"))
+        #expect(try await rig.stores.sessions.read(rig.ada) == .value(stored))
+        #expect(
+            try await code { try await rig.manager().accessToken(for: rig.ada, rejected: stored.accessToken) }
+                == .configuration)
+        let own = rig.manager(issuer: "https://ID.example.com:443/token?key=1")
+        #expect(try await own.accessToken(for: rig.ada, rejected: stored.accessToken) == Secret("refresh-1+"))
+    }
+
     @Test func aRecordThatIsCutShortOrNewerIsRefused() async throws {
         let bytes = try fixture("spool.bin")
         for spoiled in bytes.indices.map({ Array(bytes[..<$0]) }) + [bytes + [0]] {

@@ -32,12 +32,17 @@ package indirect enum OwnFiles: Sendable {
         .file("vault.write-lock", .name),
         .file("vault.lock-state", .name),
         .file("postgres.lock-state", .name),
+        .file("postgres.places", .name),
+        .file("postgres-snapshots.places", .name),
         .file("files.lock", .company),
         .folder("keyring", keyring),
         .folder("key-holder", [.folder("keyring", keyring)]),
         .folder(
             "journal-*",
-            [.file("locks", .company), .file("#.json", .contentOrDamage(.journal)), .file("#.pending", .company)]),
+            [
+                .file("locks", .company), .file("exists", .company), .file("#.json", .contentOrDamage(.journal)),
+                .file("#.pending", .company),
+            ]),
         .folder("snapshots-*", [.file("locks", .company), .file("changed", .company), .file("#.ended", .name)]),
         .folder("widgets", widgets),
         .folder(
@@ -57,6 +62,8 @@ package indirect enum OwnFiles: Sendable {
     package static let keys: [OwnFiles] = [
         .file("vault.key", .contentOrDamage(.key)),
         .file("device.key", .contentOrDamage(.key)),
+        .file("device.key.unused", .name),
+        .folder("journal-*", [.file("#", .name)]),
         .file("files-*.pub", .contentOrDamage(.publicKey)),
         .folder("key-holder", []),
     ]

@@ -9,7 +9,7 @@ extension Migration {
         try await emptySource(admission, &report)
         try await MigrationTicket.remove(from: source, as: .source)
         try await MigrationTicket.remove(from: target, as: .target)
-        await target.ledger.finishLocalWork()
+        await target.ledger.finishAllLocalWork()
     }
 
     private func emptySource(_ admission: Admission, _ report: inout MigrationReport) async throws {

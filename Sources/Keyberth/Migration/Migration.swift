@@ -95,7 +95,7 @@ struct Migration {
         }
         let name: BackendSettings = target.configuration.sessions
         // A sign-in that once failed there may have left work, which would count as content.
-        await target.ledger.finishLocalWork()
+        await target.ledger.finishAllLocalWork()
         let found: Inventory = try await Inventory(of: target.ledger)
         let own: [SecretID] = found.items.keys.filter { held.items[$0] == nil }
         switch try await target.ledger.fence.state(ifDamaged: nil) {

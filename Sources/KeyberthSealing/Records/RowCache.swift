@@ -48,7 +48,7 @@ final class RowCache: Sendable {
     init(_ storage: any SealedStorage) { self.storage = storage }
 
     func row(_ id: SecretID) -> FoundRow? {
-        state.withLock { $0.accounts[id.account] }.flatMap { current($0, named: id.account) }?.rows[service: id.service]
+        state.withLock { $0.accounts[id.account] }.flatMap(ifCurrent)?.rows[service: id.service]
     }
 
     /// The account's session, if its entry is settled and the store is not fenced.
@@ -57,32 +57,13 @@ final class RowCache: Sendable {
         guard case (let known?, let unfenced?) = state.withLock({ ($0.accounts[name], $0.unfenced) }),
             storage.changeStamp(forAccount: unfenced.hash) == unfenced.stamp
         else { return nil }
-        return current(known, named: name)?.settled
+        return ifCurrent(known)?.settled
     }
 
     /// Remembers rows that were true at `stamp`. Others of the account are kept if they were true at `previous`.
     func remember(
         _ rows: Rows, of name: String, hash: [UInt8], keyset: Keyset, stamp: ChangeStamp, previous: ChangeStamp
     ) {
-        _ = insert(rows, of: name, hash: hash, keyset: keyset, stamp: stamp, previous: previous)
-    }
-
-    /// The account as it is now, if nothing has changed or the storage can tell from memory what did.
-    private func current(_ known: Account, named name: String) -> Account? {
-        guard let stamp = storage.changeStamp(forAccount: known.hash) else { return nil }
-        if stamp == known.stamp { return known }
-        // Whatever goes wrong here, the database has the answer.
-        guard let sealed = storage.onlyWrite(toAccount: known.hash, from: known.stamp, to: stamp),
-            let row = try? OpenRow(sealed, keyset: known.keyset), row.id.account == name, let found = try? FoundRow(row)
-        else { return nil }
-        return insert(
-            [(row.id.service, found)], of: name, hash: known.hash, keyset: known.keyset, stamp: stamp,
-            previous: known.stamp)
-    }
-
-    private func insert(
-        _ rows: Rows, of name: String, hash: [UInt8], keyset: Keyset, stamp: ChangeStamp, previous: ChangeStamp
-    ) -> Account {
         state.withLock { state in
             let old: Account? = state.accounts[name]
             var kept: Rows = []
@@ -97,8 +78,11 @@ final class RowCache: Sendable {
             }
             state.size += account.size - (old?.size ?? 0)
             if state.size > Self.capacity { Self.evict(from: &state) }
-            return account
         }
+    }
+
+    private func ifCurrent(_ known: Account) -> Account? {
+        storage.changeStamp(forAccount: known.hash) == known.stamp ? known : nil
     }
 
     /// Drops about an eighth, at random: that needs no bookkeeping on reads, and no scan defeats it.

@@ -43,9 +43,6 @@ package protocol SealedStorage: Sendable {
     /// Nil if there is none to be had, and nothing may be cached: a shared database always answers nil.
     func changeStamp(forAccount hash: [UInt8]) -> ChangeStamp?
 
-    /// The row whose write, and nothing else, led from one stamp to the other, if that is known from memory.
-    func onlyWrite(toAccount hash: [UInt8], from old: ChangeStamp, to new: ChangeStamp) -> SealedRow?
-
     /// Yields after another machine made a change that ``RowChange/wakesWatchers``, or may have.
     /// Nil for local storage.
     func snapshotSignals() async throws -> Signals?
@@ -61,8 +58,6 @@ package protocol SealedStorage: Sendable {
 }
 
 extension SealedStorage {
-    package func onlyWrite(toAccount hash: [UInt8], from old: ChangeStamp, to new: ChangeStamp) -> SealedRow? { nil }
-
     // Storage in the app's own folder has no other place to be.
     package func recognize(origin: Int64) async throws {}
     package func allowRelocation() {}
