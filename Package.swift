@@ -24,8 +24,7 @@ let plugins: [Target.Dependency] = [
     "KeyberthVault", "KeyberthSecretService", "KeyberthPreferences", "KeyberthPostgres",
 ]
 let baselines: [Target.Dependency] = [
-    library("CSodium", for: ["Sodium"]), library("CSecret", for: ["SecretService"]),
-    library("CPostgres", for: ["Postgres"]),
+    library("CSodium", for: ["Sodium"]), library("CPostgres", for: ["Postgres"]),
 ]
 let products: [String] = [
     "Keyberth", "KeyberthVault", "KeyberthSecretService", "KeyberthPreferences", "KeyberthPostgres", "KeyberthFiles",
@@ -41,7 +40,7 @@ let package: Package = Package(
     traits: [
         .default(enabledTraits: ["SecretService", "Vault", "Postgres"]),
         .trait(
-            name: "SecretService", description: "The keyring backend and logind; needs libsecret.",
+            name: "SecretService", description: "The keyring backend and logind; loads libsecret at run time.",
             enabledTraits: ["Sodium"]),
         .trait(name: "Vault", description: "The vault backend; needs SQLite.", enabledTraits: ["Sodium"]),
         .trait(name: "Postgres", description: "The PostgreSQL backend; needs libpq.", enabledTraits: ["Sodium"]),
@@ -51,7 +50,7 @@ let package: Package = Package(
         .systemLibrary(name: "CSodium", providers: [.apt(["libsodium-dev"])]),
         .systemLibrary(name: "CKeyutils", providers: [.apt(["libkeyutils-dev"])]),
         .systemLibrary(name: "CSQLite", providers: [.apt(["libsqlite3-dev"])]),
-        .systemLibrary(name: "CSecret", pkgConfig: "libsecret-1", providers: [.apt(["libsecret-1-dev"])]),
+        .systemLibrary(name: "CSecret"),
         .systemLibrary(name: "CPostgres", providers: [.apt(["libpq-dev"])]),
         .systemLibrary(name: "CCurl"),
 
@@ -59,11 +58,11 @@ let package: Package = Package(
         module("Keyberth", ["KeyberthSystem"]),
         module(
             "KeyberthSealing", domain + [library("CSodium", for: ["Sodium"]), library("CKeyutils", for: ["Sodium"])]),
-        module("KeyberthBus", domain + [library("CSecret", for: ["SecretService"])]),
+        module("KeyberthBus", domain),
         module("KeyberthFiles", domain + ["KeyberthSealing"]),
         module("KeyberthBackup", domain + ["KeyberthSealing"]),
         module("KeyberthOAuth", domain + ["CCurl"]),
-        module("KeyberthLogind", domain + ["KeyberthBus", library("CSecret", for: ["SecretService"])]),
+        module("KeyberthLogind", domain + ["KeyberthBus"]),
         module("KeyberthTesting", domain),
         module("KeyberthCLI", domain + plugins + ["KeyberthFiles", "KeyberthBackup", "KeyberthOAuth"]),
         .executableTarget(name: "KeyberthCommand", dependencies: ["KeyberthCLI"], swiftSettings: settings),

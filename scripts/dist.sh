@@ -21,7 +21,7 @@ mkdir -p "$root/DEBIAN" "$root/usr/share/doc/keyberth" "$output"
 cp -r README.md docs "$root/usr/share/doc/keyberth/"
 chmod -R u=rwX,go=rX "$root/usr/share"
 
-# dpkg-shlibdeps only runs in what looks like a source package.
+# dpkg-shlibdeps only runs in what looks like a source package. It does not see what is loaded at run time.
 printf 'Source: keyberth\n\nPackage: keyberth\nArchitecture: any\n' >"$work/debian/control"
 depends=$(cd "$work" && dpkg-shlibdeps --warnings=0 -O "$root/usr/bin/keyberth")
 cat >"$root/DEBIAN/control" <<END
@@ -30,9 +30,9 @@ Version: $version
 Architecture: $architecture
 Maintainer: ${DEBFULLNAME:-Keyberth maintainers} <${DEBEMAIL:-root@localhost}>
 Installed-Size: $(du -sk "$root/usr" | cut -f 1)
-Depends: ${depends#shlibs:Depends=}
-Recommends: ca-certificates
-Suggests: gnome-keyring | keepassxc
+Depends: ${depends#shlibs:Depends=}, libcurl4 | libcurl4t64
+Recommends: ca-certificates, libsecret-1-0, libpq5
+Suggests: gnome-keyring | keepassxc | libkf5wallet-bin | kwallet6
 Section: utils
 Priority: optional
 Description: keeps login sessions, secrets and widget data
@@ -47,6 +47,9 @@ dpkg-deb --extract "$package" "$work/unpacked"
 program=$work/unpacked/usr/bin/keyberth
 libraries=$(env -i /usr/bin/ldd "$program")
 if grep -iE 'swift|Foundation|dispatch|not found' <<<"$libraries"; then fail "the command needs the libraries above"; fi
+if grep -E 'libsecret|libglib|libgio|libgobject|libpq|libcurl' <<<"$libraries"; then
+    fail "the command does not start without the libraries above"
+fi
 run() { env -i "HOME=$work" "$program" --app com.example.check "$@"; }
 run login ada <<<'{"access_token": "a-1"}'
 [ "$(run token ada)" = a-1 ] || fail "the packed command does not give back a token"

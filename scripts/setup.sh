@@ -4,9 +4,9 @@
 set -euo pipefail
 
 # Of names joined by |, any one will do, and the first is installed.
-build=('pkg-config|pkgconf' libsecret-1-dev libsqlite3-dev libsodium-dev libkeyutils-dev libpq-dev)
-# libcurl is loaded at the first request, and needs no headers.
-release=("${build[@]}" 'libcurl4|libcurl4t64')
+build=('pkg-config|pkgconf' libsqlite3-dev libsodium-dev libkeyutils-dev libpq-dev)
+# These are loaded when they are first needed, and need no headers. libsecret brings GLib.
+release=("${build[@]}" 'libcurl4|libcurl4t64' libsecret-1-0)
 # What the benchmark starts, or loads as a baseline.
 services=(dbus gnome-keyring libsecret-tools libsqlcipher-dev)
 demo=("${release[@]}" "${services[@]}")

@@ -1,35 +1,32 @@
 #pragma once
-#define SECRET_API_SUBJECT_TO_CHANGE
-#include <gio/gunixfdlist.h>
-#include <libsecret/secret.h>
+#include <stddef.h>
 
-// SecretService's constructor ties it to the process's shared session bus. This subclass keeps GDBusProxy's own
-// constructor, and so takes a private connection.
-static inline void keyberth_service_class_init(gpointer klass, gpointer data) {
-    GObjectClass *proxy = g_type_class_peek(G_TYPE_DBUS_PROXY);
-    G_OBJECT_CLASS(klass)->constructor = proxy->constructor;
-}
+// libsecret and GLib are loaded at run time, so building needs none of their headers. These are the two structures
+// whose layout is needed, which GLib keeps stable, and the one variadic call, which Swift cannot make.
 
-// Starts to open a session with the provider that has the unique name `owner`. Call it on one thread only.
+// GTypeQuery
+typedef struct {
+    size_t type;
+    const char *name;
+    unsigned class_size;
+    unsigned instance_size;
+} KeyberthTypeQuery;
+
+// The start of GObjectClass
+typedef struct {
+    size_t type;
+    void *construct_properties;
+    void *constructor;
+} KeyberthObjectClass;
+
+// Starts to open a session with the provider that has the unique name `owner`. `make` is g_async_initable_new_async.
 static inline void keyberth_service_open(
-    GDBusConnection *connection, const char *owner, GCancellable *cancellable, GAsyncReadyCallback done, gpointer data
+    void *make, size_t type, void *connection, const char *owner, void *cancellable,
+    void (*done)(void *, void *, void *), void *data
 ) {
-    GType type = g_type_from_name("KeyberthSecretService");
-    if (type == 0) {
-        type = g_type_register_static_simple(
-            SECRET_TYPE_SERVICE, "KeyberthSecretService", sizeof(SecretServiceClass), keyberth_service_class_init,
-            sizeof(SecretService), NULL, 0);
-    }
-    g_async_initable_new_async(
-        type, G_PRIORITY_DEFAULT, cancellable, done, data, "g-connection", connection, "g-name", owner,
-        "g-object-path", "/org/freedesktop/secrets", "g-interface-name", "org.freedesktop.Secret.Service", "g-flags",
-        G_DBUS_PROXY_FLAGS_DO_NOT_LOAD_PROPERTIES | G_DBUS_PROXY_FLAGS_DO_NOT_CONNECT_SIGNALS, "flags",
-        SECRET_SERVICE_OPEN_SESSION, NULL);
-}
-
-static inline void keyberth_connection_on_closed(
-    GDBusConnection *connection, void (*closed)(gpointer, gboolean, gpointer, gpointer), gpointer data,
-    GClosureNotify release
-) {
-    g_signal_connect_data(connection, "closed", G_CALLBACK(closed), data, release, 0);
+    enum { default_priority = 0, no_properties_and_no_signals = 1 | 2, open_session = 2 };
+    ((void (*)(size_t, int, void *, void (*)(void *, void *, void *), void *, const char *, ...))make)(
+        type, default_priority, cancellable, done, data, "g-connection", connection, "g-name", owner, "g-object-path",
+        "/org/freedesktop/secrets", "g-interface-name", "org.freedesktop.Secret.Service", "g-flags",
+        no_properties_and_no_signals, "flags", open_session, NULL);
 }

@@ -1,5 +1,4 @@
 #if SecretService
-import CSecret
 package import KeyberthSystem
 
 /// A private connection to a bus. No call blocks a thread, and the process outlives the bus.
@@ -10,9 +9,9 @@ package final class BusConnection: Sendable {
         private let inbox: BusInbox
         private let serial: UInt32
 
-        fileprivate init(_ message: OpaquePointer, on connection: BusConnection) {
+        fileprivate init(_ message: CPointer, on connection: BusConnection) {
             inbox = connection.inbox
-            serial = inbox.send(message, on: OpaquePointer(connection.object.pointer), answering: promise)
+            serial = inbox.send(message, on: connection.object.pointer, answering: promise)
         }
 
         deinit { inbox.forget(serial) }
@@ -28,6 +27,7 @@ package final class BusConnection: Sendable {
 
     /// The `GDBusConnection`.
     package let object: BusObject
+    private let loop: BusLoop
     private let inbox: BusInbox
     private let subject: String
 
@@ -38,18 +38,17 @@ package final class BusConnection: Sendable {
         async throws
     {
         subject = "the \(address.name)"
-        inbox = BusInbox(hear: hear)
-        object = try await BusLoop.make(until: deadline, waitingFor: subject) { cancellable, done, data in
-            let flags: GDBusConnectionFlags = GDBusConnectionFlags(
-                rawValue: G_DBUS_CONNECTION_FLAGS_AUTHENTICATION_CLIENT.rawValue
-                    | G_DBUS_CONNECTION_FLAGS_MESSAGE_BUS_CONNECTION.rawValue)
-            g_dbus_connection_new_for_address(address.text, flags, nil, cancellable, done, data)
+        loop = try BusLoop.shared()
+        let glib: GLib = loop.glib
+        inbox = BusInbox(glib, hear: hear)
+        object = try await loop.make(until: deadline, waitingFor: subject) { cancellable, done, data in
+            glib.bus.connect(address.text, GDBus.asClientOfBus, nil, cancellable, done, data)
         }
-        inbox.attach(to: OpaquePointer(object.pointer))
+        inbox.attach(to: object.pointer)
     }
 
     deinit {
-        BusLoop.schedule { [object] in g_dbus_connection_close(OpaquePointer(object.pointer), nil, nil, nil) }
+        loop.schedule { [object] in object.glib.bus.close(object.pointer, nil, nil, nil) }
     }
 
     package var isClosed: Bool { inbox.isClosed }
@@ -57,12 +56,13 @@ package final class BusConnection: Sendable {
     /// Sends a call without waiting. A cancelled task sends nothing.
     package func send(_ call: BusCall, to destination: String) throws -> Pending {
         try Task.checkCancellation()
-        guard g_dbus_is_name(destination) != 0, g_variant_is_object_path(call.path) != 0,
-            let message = g_dbus_message_new_method_call(destination, call.path, call.interface, call.member)
+        let glib: GLib = loop.glib
+        guard glib.bus.isName(destination) != 0, glib.variant.isObjectPath(call.path) != 0,
+            let message = glib.bus.newCall(destination, call.path, call.interface, call.member)
         else { throw BusError.malformed }
-        defer { g_object_unref(UnsafeMutableRawPointer(message)) }
+        defer { glib.release(message) }
         if !call.arguments.isEmpty {
-            BusValue.structure(call.arguments).withVariant { g_dbus_message_set_body(message, $0) }
+            glib.variant.lend(.structure(call.arguments)) { glib.bus.setBody(message, $0) }
         }
         return Pending(message, on: self)
     }

@@ -2,7 +2,9 @@
 /// A D-Bus value, of the types that the Secret Service and logind use.
 package enum BusValue: Sendable, Equatable {
     case bool(Bool)
+    case int32(Int32)
     case uint32(UInt32)
+    case int64(Int64)
     case uint64(UInt64)
     case string(String)
     case path(String)

@@ -14,6 +14,7 @@ final class ProviderLink: Sendable {
     let events: ProviderEvents
 
     init(environment: [String: String], changes: Broadcast<Void>, until deadline: Deadline) async throws {
+        let library: Libsecret = try Libsecret.shared()
         let events: ProviderEvents = ProviderEvents(announcingTo: changes)
         connection = try await Self.connect(in: environment, until: deadline, hear: events.hear)
         try await connection.follow(Service.busName, until: deadline)
@@ -22,7 +23,7 @@ final class ProviderLink: Sendable {
         }
         events.listen(to: owner)
         do {
-            session = try await TransferSession(on: connection, with: owner, until: deadline)
+            session = try await TransferSession(library, on: connection, with: owner, until: deadline)
         } catch let error as BusError {
             throw BusError(name: "NoSession", description: "it opens no session (\(Text.quoted(error.description)))")
         }
