@@ -1,13 +1,17 @@
 #if SecretService
 import Keyberth
+import KeyberthSystem
 
 /// Decides when to lock and unlock. One task calls it, so that locks and unlocks keep the order of their causes.
 actor LockPolicy {
     private let stores: Stores
     private let onError: @Sendable (any Error) -> Void
-    /// Nil until logind has been asked.
-    private var isScreenLocked: Bool?
+    /// The session's `LockedHint`, which not every screen locker sets.
+    private var isHinted: Bool = false
+    /// Whether logind has sent `Lock`, and nothing has unlocked the screen since.
+    private var isRequested: Bool = false
     private var isAsleep: Bool = false
+    private var isLoggedOut: Bool = false
     private var countdown: Task<Void, Never>?
 
     init(_ stores: Stores, onError: @escaping @Sendable (any Error) -> Void) {
@@ -15,19 +19,27 @@ actor LockPolicy {
         self.onError = onError
     }
 
-    func screenChanged(isLocked: Bool) async {
-        let before: Bool? = isScreenLocked
-        isScreenLocked = isLocked
-        guard isLocked != before else { return }
+    private var isScreenLocked: Bool { isHinted || isRequested }
+
+    /// Only a change counts: a locker that sets no hint leaves it false the whole time.
+    func hintIs(_ isLocked: Bool) async {
+        guard isLocked != isHinted else { return }
+        isHinted = isLocked
+        if isLocked { startCountdown() } else { await unlockRequested() }
+    }
+
+    /// Each request counts, because the screen may have been unlocked in between with no word of it.
+    func lockRequested() {
+        isRequested = true
+        startCountdown()
+    }
+
+    /// A locker that sets the hint has the last word.
+    func unlockRequested() async {
+        isRequested = false
+        guard !isHinted else { return }
         await stop()
-        if isLocked {
-            countdown = Task {
-                guard (try? await Task.sleep(for: stores.configuration.lockGracePeriod)) != nil else { return }
-                await lock()
-            }
-        } else if before == true, !isAsleep {
-            await lift()
-        }
+        await liftIfInUse()
     }
 
     func sleep() async {
@@ -39,7 +51,20 @@ actor LockPolicy {
     func wake() async {
         guard isAsleep else { return }
         isAsleep = false
-        if isScreenLocked == false { await lift() }
+        await liftIfInUse()
+    }
+
+    func logOut() async {
+        guard !isLoggedOut else { return }
+        (isLoggedOut, isRequested) = (true, false)
+        await stop()
+        await lock()
+    }
+
+    func logIn() async {
+        guard isLoggedOut else { return }
+        isLoggedOut = false
+        await liftIfInUse()
     }
 
     /// Cancels the countdown, and waits for a lock that has begun.
@@ -49,11 +74,24 @@ actor LockPolicy {
         await task?.value
     }
 
+    /// One that is running is left to run, so that repeated requests do not put the lock off.
+    private func startCountdown() {
+        guard countdown == nil else { return }
+        // A deadline keeps the period within what a sleep can take.
+        let period: Duration = Deadline(after: stores.configuration.lockGracePeriod).remaining
+        countdown = Task {
+            guard (try? await Task.sleep(for: period)) != nil else { return }
+            await lock()
+            if !Task.isCancelled { countdown = nil }
+        }
+    }
+
     private func lock() async {
         do { try await stores.lock() } catch { if !Task.isCancelled { onError(error) } }
     }
 
-    private func lift() async {
+    private func liftIfInUse() async {
+        guard !isScreenLocked, !isAsleep, !isLoggedOut else { return }
         for case let store as any LockableStore in stores.secretStores
         where (store as? any PassphraseStore)?.usesPassphrase != true {
             do {

@@ -7,7 +7,15 @@ import KeyberthSystem
 struct Logind: Sendable {
     enum Event: Sendable {
         case sessionChanged
+        case lockRequested
+        case unlockRequested
+        case sessionRemoved
         case sleep(isStarting: Bool)
+    }
+
+    /// logind answers, and has no such session.
+    struct NoSession: Error {
+        let error: StoreError
     }
 
     private static let name: String = "org.freedesktop.login1"
@@ -17,10 +25,10 @@ struct Logind: Sendable {
     private let heard: AsyncStream<BusEvent>
     private let connection: BusConnection
     private let owner: String
-    private let session: String
+    let session: String
     private let timeout: Duration
 
-    /// Throws a `StoreError` if there is no bus, no logind or no such session.
+    /// Throws a `StoreError` if there is no bus or no logind, and ``NoSession`` if there is no such session.
     init(_ configuration: StoreConfiguration) async throws {
         timeout = configuration.timeout
         let deadline: Deadline = Deadline(after: timeout)
@@ -43,20 +51,24 @@ struct Logind: Sendable {
             obstacle = "systemd-logind does not know the login session \(Text.quoted(id))"
             let question: BusCall = BusCall(Self.path, Self.manager, "GetSession", .string(id))
             session = try await connection.call(question, to: owner, until: deadline)[0].objectPath()
-            _ = try await isScreenLocked()
+            _ = try await state()
         } catch let error as BusError {
-            throw StoreError(
+            let failure: StoreError = StoreError(
                 .unreachable,
                 "\(obstacle) (\(Text.printable(error.description))). "
                     + "Follow the screen lock only in a desktop session, and elsewhere lock the stores yourself.")
+            throw error.isSessionGone ? NoSession(error: failure) : failure
         } catch {
             throw StoreError.translate(error)
         }
     }
 
-    func isScreenLocked() async throws -> Bool {
-        let question: BusCall = .property("LockedHint", of: session, "org.freedesktop.login1.Session")
-        return try await connection.call(question, to: owner, until: Deadline(after: timeout))[0].flag()
+    /// After a logout, a session is `closing`, and is not removed, for as long as any of its processes is left.
+    func state() async throws -> (isLocked: Bool, isClosing: Bool) {
+        let question: BusCall = .properties(of: session, "org.freedesktop.login1.Session")
+        let reply: BusValue = try await connection.call(question, to: owner, until: Deadline(after: timeout))
+        let properties: [String: BusValue] = try reply[0].entries()
+        return (try properties["LockedHint"]?.flag() ?? false, try properties["State"]?.text() == "closing")
     }
 
     /// Has logind wait before it sleeps, for as long as the result is kept and its own limit allows.
@@ -74,12 +86,21 @@ struct Logind: Sendable {
             guard case .signal(let signal) = event else { return nil }
             if signal.isOwnerChange(of: Self.name), (try? signal.body[2].text()) != owner { return nil }
             guard signal.sender == owner else { continue }
-            if signal.path == session, signal.member == "PropertiesChanged" { return .sessionChanged }
-            if signal.member == "PrepareForSleep", let isStarting = try? signal.body[0].flag() {
-                return .sleep(isStarting: isStarting)
+            switch (signal.path, signal.member) {
+            case (session, "PropertiesChanged"): return .sessionChanged
+            case (session, "Lock"): return .lockRequested
+            case (session, "Unlock"): return .unlockRequested
+            case (_, "SessionRemoved") where (try? signal.body[1].text()) == session: return .sessionRemoved
+            case (_, "PrepareForSleep"):
+                if let isStarting = try? signal.body[0].flag() { return .sleep(isStarting: isStarting) }
+            default: continue
             }
         }
         return nil
     }
+}
+
+extension BusError {
+    var isSessionGone: Bool { ["NoSuchSession", "NoSessionForPID", "UnknownObject", "UnknownMethod"].contains(name) }
 }
 #endif

@@ -1,8 +1,9 @@
 #if SecretService
 public import Keyberth
+import KeyberthBus
 import KeyberthSystem
 
-/// Locks an app's stores with the screen and before sleep, as systemd-logind reports them.
+/// Locks an app's stores with the screen, before sleep and at logout, as systemd-logind reports them.
 ///
 /// ```swift
 /// let watcher = Task { try await ScreenLock(stores).follow() }
@@ -21,19 +22,27 @@ public struct ScreenLock: Sendable {
 
     /// Follows the login session until the task is cancelled, and then returns, leaving the stores as they are.
     ///
-    /// The stores are locked once the screen has been locked for `lockGracePeriod`, and at once before sleep. When
-    /// the screen is unlocked, so are the stores that need no passphrase and no prompt.
+    /// The stores are locked once the screen has been locked for `lockGracePeriod`, and at once before sleep and
+    /// at logout. When the screen is unlocked, so are the stores that need no passphrase and no prompt.
     ///
     /// It throws `unreachable` if there is no system bus, logind or login session at the start. Later it reconnects.
     public func follow() async throws {
         let policy: LockPolicy = LockPolicy(stores, onError: onError)
         var pause: Backoff = Backoff(from: .milliseconds(100), to: .seconds(2))
         var hasConnected: Bool = false
+        var endedSession: String?
         while !Task.isCancelled {
             do {
                 let logind: Logind = try await Logind(stores.configuration)
                 hasConnected = true
-                try await follow(logind, with: policy)
+                if logind.session != endedSession, try await followUntilLogout(logind, with: policy) {
+                    endedSession = logind.session
+                    await policy.logOut()
+                }
+            } catch let absence as Logind.NoSession {
+                guard hasConnected else { throw absence.error }
+                // It ended while logind was away. A user service follows the next login, so the search goes on.
+                await policy.logOut()
             } catch {
                 if Task.isCancelled { break }
                 guard hasConnected else { throw error }
@@ -44,22 +53,39 @@ public struct ScreenLock: Sendable {
         await policy.stop()
     }
 
-    private func follow(_ logind: Logind, with policy: LockPolicy) async throws {
-        await policy.screenChanged(isLocked: try await logind.isScreenLocked())
+    /// Returns true at a logout, and false if logind has gone or the task is cancelled.
+    private func followUntilLogout(_ logind: Logind, with policy: LockPolicy) async throws -> Bool {
+        guard try await isOpen(logind, telling: policy) else { return true }
+        await policy.logIn()
         await policy.wake()
         var inhibitor: [OpenFile] = await delaySleep(logind)
         defer { withExtendedLifetime(inhibitor) {} }
         while let event = await logind.nextEvent() {
             switch event {
-            case .sessionChanged: await policy.screenChanged(isLocked: try await logind.isScreenLocked())
+            case .sessionChanged: guard try await isOpen(logind, telling: policy) else { return true }
+            case .lockRequested: await policy.lockRequested()
+            case .unlockRequested: await policy.unlockRequested()
+            case .sessionRemoved: return true
             case .sleep(isStarting: true):
                 await policy.sleep()
                 inhibitor.removeAll()
             case .sleep(isStarting: false):
-                await policy.screenChanged(isLocked: try await logind.isScreenLocked())
+                guard try await isOpen(logind, telling: policy) else { return true }
                 await policy.wake()
                 inhibitor = await delaySleep(logind)
             }
+        }
+        return false
+    }
+
+    /// Passes the session's hint on, unless the user has logged out.
+    private func isOpen(_ logind: Logind, telling policy: LockPolicy) async throws -> Bool {
+        do {
+            let state: (isLocked: Bool, isClosing: Bool) = try await logind.state()
+            if !state.isClosing { await policy.hintIs(state.isLocked) }
+            return !state.isClosing
+        } catch let error as BusError where error.isSessionGone {
+            return false
         }
     }
 

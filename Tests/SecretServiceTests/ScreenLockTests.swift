@@ -42,6 +42,26 @@ private final class MockLogind {
             BusCall("\(Self.path)/session/\(session)", "\(Self.name).Session", "SetLockedHint", .bool(locked)))
     }
 
+    /// Calls `Lock` or `Unlock`, as `loginctl` does.
+    func request(_ member: String, of session: String = "ours") async throws {
+        try await call(BusCall("\(Self.path)/session/\(session)", "\(Self.name).Session", member))
+    }
+
+    func change(_ property: String, to value: BusValue) async throws {
+        try await call(
+            BusCall(
+                "\(Self.path)/session/ours", "org.freedesktop.DBus.Mock", "UpdateProperties",
+                .string("\(Self.name).Session"), .dictionary([property: .variant(value)], of: "v")))
+    }
+
+    func announceRemoval(of session: String) async throws {
+        try await call(
+            BusCall(
+                Self.path, "org.freedesktop.DBus.Mock", "EmitSignal", .string("\(Self.name).Manager"),
+                .string("SessionRemoved"), .string("so"),
+                .array([.variant(.string(session)), .variant(.path("\(Self.path)/session/\(session)"))], of: "v")))
+    }
+
     func announceSleep(_ isStarting: Bool) async throws {
         try await call(
             BusCall(
@@ -161,6 +181,54 @@ struct ScreenLockTests {
             try await logind.start()
             try await logind.setScreen(locked: true)
             try await wait(for: .locked, of: stores)
+        }
+    }
+
+    @Test func aLockerThatSetsNoHintIsFollowedByLogindsRequests() async throws {
+        try await logind.start()
+        let stores = try await open(grace: .zero)
+        try await following(stores) {
+            try await logind.request("Lock", of: "theirs")
+            try await logind.announceRemoval(of: "theirs")
+            try await sleepAndWake(stores)
+            #expect(try await stores.lockState() == .unlocked)
+            try await logind.request("Lock")
+            try await wait(for: .locked, of: stores)
+            try await logind.change("IdleHint", to: .bool(true))
+            try await sleepAndWake(stores)
+            #expect(try await stores.lockState() == .locked)
+            // The locker ends with no word to logind, and the user unlocks the stores by hand.
+            try await stores.unlock()
+            try await logind.request("Lock")
+            try await wait(for: .locked, of: stores)
+            try await logind.request("Unlock")
+            try await wait(for: .unlocked, of: stores)
+        }
+    }
+
+    @Test(arguments: ["removed", "closing"]) func aLogoutLocksAtOnce(_ sign: String) async throws {
+        try await logind.start()
+        let stores = try await open(grace: .seconds(Int.max))
+        try await following(stores) {
+            try await logind.request("Lock")
+            if sign == "removed" {
+                try await logind.announceRemoval(of: "ours")
+            } else {
+                try await logind.change("State", to: .string("closing"))
+            }
+            try await wait(for: .locked, of: stores)
+            try await logind.waitForInhibitors([])
+        }
+        #expect(try await stores.lockState() == .locked)
+    }
+
+    @Test func aGracePeriodBelowZeroLocksAtOnce() async throws {
+        try await logind.start()
+        let stores = try await open(grace: .seconds(Int.min))
+        try await following(stores) {
+            try await logind.setScreen(locked: true)
+            try await wait(for: .locked, of: stores)
+            #expect(try await stores.lockState() == .locked)
         }
     }
 
