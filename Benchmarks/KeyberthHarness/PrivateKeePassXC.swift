@@ -1,6 +1,7 @@
 #if SecretService
 import KeyberthBus
 import KeyberthSystem
+import Synchronization
 
 /// A KeePassXC of one's own, with no display, as the Secret Service on a bus of its own.
 package final class PrivateKeePassXC: Sendable {
@@ -25,16 +26,15 @@ package final class PrivateKeePassXC: Sendable {
 
     package let bus: PrivateBus
     private let database: String
-    private let process: ChildProcess
+    private let home: TemporaryHome
+    private let daemon: Mutex<ChildProcess?> = Mutex(nil)
 
     /// Starts it unlocked. With `confirmsAccess`, it withholds each item from all but the client that made it.
     package init(home: TemporaryHome, confirmsAccess: Bool = false) async throws {
         bus = try await PrivateBus(home: home)
         database = "\(home.path)/keepassxc.kdbx"
-        let made: ChildProcess.Outcome = try await ChildProcess.run(
-            ["/usr/bin/python3", "-c", Self.makeDatabase, database], environment: home.environment,
-            input: Array(Self.password.utf8))
-        guard made.status == 0 else { throw SystemError(.misconfigured, "Cannot make a database. \(made.errors)") }
+        self.home = home
+        try await make(database)
         // UnlockBeforeSearch keeps its default, under which a careless search would wait for a dialog.
         // It saves only when it locks: version 2.7.4 can crash if an item changes while it saves in the background.
         let settings: String = """
@@ -49,13 +49,20 @@ package final class PrivateKeePassXC: Sendable {
             ShowNotification=false
             """
         try AtomicFile.write(Array(settings.utf8), to: "\(home.path)/keepassxc.ini", underLock: false)
+        try await restart()
+    }
+
+    /// Kills KeePassXC, if it runs, and starts another on what it had saved.
+    package func restart() async throws {
+        daemon.withLock { $0.take() }?.kill()
         let variables: [String: String] = [
             "DBUS_SESSION_BUS_ADDRESS": bus.address.text, "QT_QPA_PLATFORM": "offscreen", "TMPDIR": home.path,
         ]
-        process = try await bus.start(
+        let process: ChildProcess = try await bus.start(
             ["keepassxc", "--config", "\(home.path)/keepassxc.ini", "--pw-stdin", database],
             owning: "org.freedesktop.secrets", environment: home.environment.merging(variables) { $1 },
             input: Array("\(Self.password)\n".utf8))
+        daemon.withLock { $0 = process }
         try await wait(untilLocked: false)
     }
 
@@ -67,12 +74,28 @@ package final class PrivateKeePassXC: Sendable {
         try await wait(untilLocked: true)
     }
 
-    package func unlock() async throws {
+    package func unlock() async throws { try await open(database) }
+
+    private func open(_ database: String) async throws {
         try await tell(
             BusCall(
                 "/keepassxc", "org.keepassxc.KeePassXC.MainWindow", "openDatabase", .string(database),
                 .string(Self.password)))
         try await wait(untilLocked: false)
+    }
+
+    /// Opens an empty database in a new tab, which becomes the active one.
+    package func openAnotherDatabase() async throws {
+        let other: String = "\(home.path)/other.kdbx"
+        try await make(other)
+        try await open(other)
+    }
+
+    private func make(_ database: String) async throws {
+        let made: ChildProcess.Outcome = try await ChildProcess.run(
+            ["/usr/bin/python3", "-c", Self.makeDatabase, database], environment: home.environment,
+            input: Array(Self.password.utf8))
+        guard made.status == 0 else { throw SystemError(.misconfigured, "Cannot make a database. \(made.errors)") }
     }
 
     private func tell(_ call: BusCall) async throws {
@@ -84,7 +107,7 @@ package final class PrivateKeePassXC: Sendable {
         let connection: BusConnection = try await bus.connect()
         let question: BusCall = .property(
             "Locked", of: "/org/freedesktop/secrets/aliases/default", "org.freedesktop.Secret.Collection")
-        try await process.waitUntilReady("KeePassXC's database") {
+        try await daemon.withLock({ $0 })?.waitUntilReady("KeePassXC's database") {
             let deadline: Deadline = Deadline(after: .seconds(60))
             return (try? await connection.call(question, to: "org.freedesktop.secrets", until: deadline)[0].flag())
                 == isLocked

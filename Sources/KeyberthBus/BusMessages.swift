@@ -9,6 +9,10 @@ package struct BusCall: Sendable {
     let arguments: [BusValue]
 
     package init(_ path: String, _ interface: String, _ member: String, _ arguments: BusValue...) {
+        self.init(path, interface, member, arguments: arguments)
+    }
+
+    package init(_ path: String, _ interface: String, _ member: String, arguments: [BusValue]) {
         self.path = path
         self.interface = interface
         self.member = member

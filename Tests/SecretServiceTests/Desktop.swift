@@ -10,7 +10,7 @@ import KeyberthTestSupport
 import Testing
 
 enum ProviderKind: CaseIterable {
-    case gnomeKeyring, keePassXC
+    case gnomeKeyring, keePassXC, kWallet
 }
 
 protocol RunningProvider: Sendable {
@@ -22,6 +22,7 @@ protocol RunningProvider: Sendable {
 
 extension PrivateKeyring: RunningProvider {}
 extension PrivateKeePassXC: RunningProvider {}
+extension PrivateKWallet: RunningProvider {}
 
 typealias FullStore = LockableStore & LockedWritingStore & SignallingStore & ErasableStore & ExaminableStore
 
@@ -34,8 +35,11 @@ struct Desktop {
     init(_ kind: ProviderKind = .gnomeKeyring, snapshots: String = "{}") async throws {
         let sandbox = try Sandbox()
         let provider: any RunningProvider =
-            kind == .gnomeKeyring
-            ? try await PrivateKeyring(home: sandbox.home) : try await PrivateKeePassXC(home: sandbox.home)
+            switch kind {
+            case .gnomeKeyring: try await PrivateKeyring(home: sandbox.home)
+            case .keePassXC: try await PrivateKeePassXC(home: sandbox.home)
+            case .kWallet: try await PrivateKWallet(home: sandbox.home)
+            }
         try await self.init(sandbox, provider, snapshots: snapshots)
     }
 
@@ -48,6 +52,7 @@ struct Desktop {
     }
 
     var keyring: PrivateKeyring { provider as! PrivateKeyring }
+    var wallet: PrivateKWallet { provider as! PrivateKWallet }
     var store: any FullStore { stores.secrets.store as! any FullStore }
     var pendingFolder: String { "\(sandbox.dataFolder)/keyring/pending" }
 

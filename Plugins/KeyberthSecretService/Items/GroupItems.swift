@@ -20,14 +20,21 @@ struct GroupItems: Sendable {
 
     let keyring: Keyring
     let group: String
+    let names: WrittenNames
 
     /// Takes one round trip if the item was seen before, and the provider has announced no change since.
     func find(_ id: SecretID) async throws -> Found? {
         if let found = try await findAgain(id) { return found }
         let epoch: Int = keyring.events.epoch
         var items: [KeyringItem] = try await all(id)
-        guard let item = items.popLast() else { return nil }
-        let text: Secret = try await keyring.text(of: item)
+        guard var item = items.popLast() else { return nil }
+        var text: Secret = try await keyring.text(of: item)
+        // Keyberth stores no empty text. Beside an older item, this one is from a write that was never saved or
+        // acknowledged, because the older one is deleted only after that.
+        if text.count == 0, item.stamp != nil, let older = items.popLast() {
+            items.append(item)
+            (item, text) = (older, try await keyring.text(of: older))
+        }
         // gnome-keyring can give a deleted item's path to a new one.
         if keyring.events.epoch != epoch, try await keyring.items(at: [item.path]).first?.attributes != item.attributes
         {
@@ -42,14 +49,17 @@ struct GroupItems: Sendable {
     ///
     /// The details are fixed when an item is made. So new details go into a new item, which counts from the moment it
     /// exists, and the old one is deleted after that. A kill at any point leaves a value with its own protection.
+    /// Every write goes that way on a provider that is not known to store a new value for an old item.
     @discardableResult
     func put(_ text: Secret, as id: SecretID, details: SecretDetails, salt: [UInt8]? = nil, over old: Found?)
         async throws -> SecretVersion
     {
         try old?.item.checkFormat()
         for duplicate in old?.superseded ?? [] { try await keyring.delete(duplicate) }
-        if let old, let stamp = old.item.stamp, stamp.details == details, stamp.salt == salt ?? stamp.salt {
+        let inPlace: ItemStamp? = keyring.link.kind.storesUpdates ? old?.item.stamp : nil
+        if let old, let stamp = inPlace, stamp.details == details, stamp.salt == salt ?? stamp.salt {
             try await keyring.setText(text, of: old.item)
+            try? await names.fillIn([old.item])
             let version: SecretVersion = old.item.version(of: text)
             keyring.events.remember(.init(item: old.item, version: version), as: id, since: old.epoch)
             return version
@@ -63,6 +73,8 @@ struct GroupItems: Sendable {
         attributes[Attribute.stamp] = stamp.attribute
         keyring.events.remember(nil, as: id, since: 0)
         try await keyring.add(text, label: details.label ?? "\(id.account) (\(id.service))", attributes: attributes)
+        // The value is stored, so a failure here is not this write's. A listing adds the name later.
+        try? await names.add(WrittenNames.Entry(id, details))
         do {
             if let old { try await keyring.delete(old.item) }
         } catch let error as StoreError where error == .keyringLocked && old?.item.stamp != nil {
@@ -76,29 +88,18 @@ struct GroupItems: Sendable {
     func remove(_ id: SecretID, asOf time: UInt64 = .max) async throws {
         for item in try await all(id) where !item.isForeign || item.modified <= time { try await keyring.delete(item) }
         keyring.events.remember(nil, as: id, since: 0)
+        try await names.remove(id)
     }
 
     /// Deletes Keyberth's superseded items. Another client's go only when the secret is written or removed.
     func repair(_ id: SecretID) async throws {
-        for item in try await all(id).dropLast() where item.stamp != nil { try await keyring.delete(item) }
+        let superseded: [KeyringItem] = try await find(id)?.superseded.filter { $0.stamp != nil } ?? []
+        // These may be the last sign that the secret is the app's.
+        try await names.fillIn(superseded)
+        for item in superseded { try await keyring.delete(item) }
     }
 
-    func list(service: String?, account: String?) async throws -> [SecretListing] {
-        var query: [String: String] = service.map { [Attribute.service: $0] } ?? [Attribute.group: group]
-        query[Attribute.account] = account
-        guard query.values.allSatisfy({ !$0.utf8.contains(0) }) else { return [] }
-        let items: [KeyringItem] = try await keyring.items(with: query).filter { $0.isVisible(to: group) }
-        // A damaged item is listed, under the strictest settings, so that it does not look missing.
-        let unknown: SecretDetails = SecretDetails(protection: .whenUnlocked, thisDeviceOnly: true)
-        return Dictionary(grouping: items, by: \.id).compactMap { id, items in
-            id.map { SecretListing(id: $0, details: (try? items.oldestFirst().last?.details()) ?? unknown) }
-        }
-    }
-
-    /// Every item that Keyberth wrote for the group.
-    func own() async throws -> [KeyringItem] { try await keyring.items(with: [Attribute.group: group]) }
-
-    private func all(_ id: SecretID) async throws -> [KeyringItem] {
+    func all(_ id: SecretID) async throws -> [KeyringItem] {
         try await keyring.items(with: Self.query(id)).filter { $0.isVisible(to: group) }.oldestFirst()
     }
 
@@ -111,6 +112,12 @@ struct GroupItems: Sendable {
                 let suspects: [KeyringItem] = try await keyring.items(at: paths)
                 keyring.events.clear(suspects: suspects, asOf: epoch)
                 if suspects.contains(where: { $0.id == id }) { return nil }
+            }
+            // KWallet sends no signal when attributes change.
+            if keyring.link.kind == .kWallet,
+                try await keyring.items(at: [known.item.path]).first?.attributes != known.item.attributes
+            {
+                return nil
             }
             let text: Secret = try await keyring.text(of: known.item)
             guard keyring.events.epoch == epoch, known.item.version(of: text) == known.version else { return nil }

@@ -76,6 +76,12 @@ struct KeyringItem: Sendable {
     }
 
     func value(of text: Secret) throws -> Secret {
+        guard text.count > 0 || isForeign else {
+            throw StoreError(
+                .damaged,
+                "The keyring has the item \(Text.quoted(id?.description ?? path)) without its value, as when its "
+                    + "provider ended before it had saved it. Write it again, or remove it.")
+        }
         if let value = ValueEncoding.decode(text) { return value }
         guard isForeign else { throw RecordReader(text, of: "keyring item").damage }
         return text

@@ -8,12 +8,12 @@ extension Keyring {
     /// Locks the collection, for every app.
     func lock() async throws {
         let lock: BusCall = BusCall(
-            Service.path, Service.interface, "Lock", BusValue(paths: [try await collectionPath()]))
+            Service.path, Service.interface, "Lock", BusValue(paths: [collection.path]))
         let prompt: String = try await call(lock)[1].objectPath()
         if prompt != Service.nothing { _ = try await run(prompt) }
         // While KeePassXC is saving it reports the prompt as dismissed, and locks a moment later.
         var pause: Backoff = Backoff(from: .milliseconds(5), to: .milliseconds(100))
-        while try await !isLocked() {
+        while try await !isReportedLocked() {
             if deadline.hasPassed { throw deadline.missed(waitingFor: "the Secret Service to lock its collection") }
             try await Task.sleep(for: pause.next())
         }
@@ -25,6 +25,16 @@ extension Keyring {
         let prompt: String = try await call(unlock)[1].objectPath()
         guard prompt != Service.nothing, try await !run(prompt) else { return }
         throw StoreError(.locked, "The keyring's prompt was dismissed, or could not be shown. Try again in a desktop.")
+    }
+
+    /// Unlocks a KWallet that is open already, and says whether it did.
+    func openWalletSilently() async throws -> Bool {
+        guard let wallet = link.wallet, try await wallet.opensSilently(self) else { return false }
+        let unlock: BusCall = BusCall(Service.path, Service.interface, "Unlock", BusValue(paths: [collection.path]))
+        let prompt: String = try await call(unlock)[1].objectPath()
+        // Only running the prompt could show a dialog, so the wallet is asked again at the last moment.
+        if prompt != Service.nothing, try await wallet.isOpen(self) { _ = try await run(prompt) }
+        return try await !isReportedLocked()
     }
 
     /// Completes a change. KeePassXC hands out a prompt object for each, and does nothing until it is run. It shows

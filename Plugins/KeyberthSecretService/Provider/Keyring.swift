@@ -3,49 +3,59 @@ import Keyberth
 import KeyberthBus
 import KeyberthSystem
 
-/// The default collection, for the length of one call.
+/// One collection, for the length of one call.
 struct Keyring: Sendable {
     /// How many calls are in flight at once. A bus allows 128 unless it is configured otherwise.
     private static let batchSize: Int = 32
 
     let link: ProviderLink
+    let collection: ItemCollection
     let deadline: Deadline
 
     var events: ProviderEvents { link.events }
 
     /// Asks each time, because some unlocks send no signal.
     func isLocked() async throws -> Bool {
-        do {
-            return try await call(.property("Locked", of: Service.defaultCollection, Service.collection))[0].flag()
-        } catch let error as BusError where !error.isPeerGone {
-            _ = try await collectionPath()
-            throw error
-        }
+        if try await isReportedLocked(), try await !openWalletSilently() { return true }
+        // Now it can be told whether this is the collection that was written to.
+        if collection.standing == .locked { throw collection.doubt() }
+        return false
     }
+
+    func isReportedLocked() async throws -> Bool { try await property("Locked").flag() }
 
     func requireUnlocked() async throws {
         if try await isLocked() { throw StoreError.keyringLocked }
     }
 
-    func collectionPath() async throws -> String {
-        let path: String = try await call(BusCall(Service.path, Service.interface, "ReadAlias", .string("default")))[0]
-            .objectPath()
-        guard path != Service.nothing else { throw StoreError.noDefaultCollection }
-        return path
+    func property(_ name: String) async throws -> BusValue {
+        do {
+            return try await call(.property(name, of: collection.path, Service.collection))[0]
+        } catch let error as BusError where !error.isPeerGone {
+            _ = collection.doubt()
+            throw error
+        }
     }
 
-    /// Every item that has these attributes. Throws rather than give the short answer of a locked keyring.
-    func items(with attributes: [String: String]) async throws -> [KeyringItem] {
-        let search: BusCall = BusCall(
-            Service.defaultCollection, Service.collection, "SearchItems", BusValue(strings: attributes))
+    /// The paths of the items that have these attributes. On its own, an empty answer proves nothing.
+    func search(_ attributes: [String: String]) async throws -> [String] {
+        let search: BusCall = BusCall(collection.path, Service.collection, "SearchItems", BusValue(strings: attributes))
+        return try await call(search)[0].elements().map { try $0.objectPath() }
+    }
+
+    /// Every item that has these attributes. Throws rather than give the short answer of a locked keyring, or of
+    /// another that has taken this one's place.
+    func items(with attributes: [String: String], except known: Set<String> = []) async throws -> [KeyringItem] {
         var attempts: Int = 3
         while true {
             let epoch: Int = events.epoch
             try await requireUnlocked()
-            let paths: [String] = try await call(search)[0].elements().map { try $0.objectPath() }
+            let paths: [String] = try await search(attributes).filter { !known.contains($0) }
             let found: [KeyringItem] = try await items(at: paths)
+            let isOwn: Bool = try await isStillOwn(seeing: found)
             // A locked KeePassXC answers every search with nothing, and a locked gnome-keyring hides attributes.
             try await requireUnlocked()
+            guard isOwn else { throw collection.doubt() }
             let matching: [KeyringItem] = found.filter { item in attributes.allSatisfy { item.attributes[$0] == $1 } }
             // It may have been locked and unlocked again in between, but then it sent a signal.
             attempts -= 1
@@ -61,7 +71,8 @@ struct Keyring: Sendable {
                 ($0, try link.connection.send(.properties(of: $0, Service.item), to: link.owner))
             }
             for (path, pending) in batch {
-                items.append(try await KeyringItem(path: path, properties: reply(to: pending)[0].entries()))
+                let properties: [String: BusValue] = try await link.reply(to: pending, until: deadline)[0].entries()
+                items.append(try KeyringItem(path: path, properties: properties))
             }
         }
         return items
@@ -69,56 +80,28 @@ struct Keyring: Sendable {
 
     /// The item's value as the keyring holds it.
     func text(of item: KeyringItem) async throws -> Secret {
-        try await link.session.unwrap(call(BusCall(item.path, Service.item, "GetSecret", .path(link.session.path)))[0])
-    }
-
-    func setText(_ text: Secret, of item: KeyringItem) async throws {
-        let call: BusCall = BusCall(item.path, Service.item, "SetSecret", try link.session.wrap(text))
-        try await changing { _ = try await self.call(call) }
-    }
-
-    /// Adds an item, with its value and attributes in one step. It replaces none.
-    func add(_ text: Secret, label: String, attributes: [String: String]) async throws {
-        // KeePassXC takes a label with slashes for a path, and makes groups of it.
-        let shown: String = String(Text.printable(label).map { $0 == "/" ? " " : $0 })
-        let properties: [String: BusValue] = [
-            "\(Service.item).Label": .variant(.string(shown)),
-            "\(Service.item).Attributes": .variant(BusValue(strings: attributes)),
-        ]
-        let create: BusCall = BusCall(
-            Service.defaultCollection, Service.collection, "CreateItem", .dictionary(properties, of: "v"),
-            try link.session.wrap(text), .bool(false))
-        try await changing { try await confirm(call(create)[1].objectPath()) }
-    }
-
-    func delete(_ item: KeyringItem) async throws {
-        do {
-            try await changing { try await confirm(call(BusCall(item.path, Service.item, "Delete"))[0].objectPath()) }
-        } catch let error as BusError where error.isObjectGone {
-            try await requireUnlocked()
+        let epoch: Int = events.epoch
+        let text: Secret = try await text(at: item.path)
+        guard text.count == 0 else { return text }
+        // A locked KWallet gives an empty value, with success, and so does one whose item has just been deleted.
+        try await requireUnlocked()
+        guard events.epoch == epoch else {
+            throw BusError(name: "NoSuchObject", description: "the item keeps changing")
         }
+        return try await self.text(at: item.path)
     }
 
-    func call(_ call: BusCall) async throws -> BusValue {
-        try await reply(to: link.connection.send(call, to: link.owner))
+    func text(at path: String) async throws -> Secret {
+        try await link.session.unwrap(call(BusCall(path, Service.item, "GetSecret", .path(link.session.path)))[0])
     }
 
-    private func reply(to pending: BusConnection.Pending) async throws -> BusValue {
-        do {
-            return try await pending.reply(until: deadline, from: ProviderLink.subject).body
-        } catch let error as BusError where error.name == "IsLocked" {
-            throw StoreError.keyringLocked
-        }
-    }
+    func call(_ call: BusCall) async throws -> BusValue { try await link.call(call, until: deadline) }
 
-    /// Keeps a change whose fate is unknown from being tried again, which would make it conflict with itself.
-    private func changing(_ change: () async throws -> Void) async throws {
-        do {
-            try await change()
-        } catch let error as BusError where error.name == "NoReply" || error.name == "Disconnected" {
-            throw StoreError(
-                .unreachable, "The Secret Service went away. The change may or may not have been applied: try again.")
-        }
+    /// A collection's file can be replaced under a provider that sends no signal of it.
+    private func isStillOwn(seeing found: [KeyringItem]) async throws -> Bool {
+        guard case .own(let proof) = collection.standing else { return true }
+        if found.contains(where: { $0.attributes[KeyringItem.Attribute.group] == proof.values.first }) { return true }
+        return try await !search(proof).isEmpty
     }
 }
 #endif

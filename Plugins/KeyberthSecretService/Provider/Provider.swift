@@ -24,7 +24,7 @@ final class Provider: Sendable {
     }
 
     /// Runs `body`, and again if the provider restarted or an item vanished under it. Throws only public errors.
-    func use<Value>(until deadline: Deadline, _ body: (Keyring) async throws -> Value) async throws -> Value {
+    func use<Value>(until deadline: Deadline, _ body: (ProviderLink) async throws -> Value) async throws -> Value {
         var reconnections: Int = 2
         var repeats: Int = 32
         while true {
@@ -32,7 +32,7 @@ final class Provider: Sendable {
             do {
                 let current: ProviderLink = try await self.link(until: deadline)
                 link = current
-                return try await body(Keyring(link: current, deadline: deadline))
+                return try await body(current)
             } catch let error as BusError where error.isPeerGone || error.name == "NoSession" {
                 state.withLock { if $0.link === link { $0.link = nil } }
                 reconnections -= 1

@@ -16,6 +16,8 @@ final class ProviderEvents: Sendable {
         var owner: String?
         var isOver: Bool = false
         var epoch: Int = 0
+        var collectionChanges: Int = 0
+        var walletClosings: Int = 0
         var known: [SecretID: Known] = [:]
         /// Items that were made or changed, and so may be duplicates of known ones.
         var suspects: Set<String> = []
@@ -46,6 +48,8 @@ final class ProviderEvents: Sendable {
     }
 
     private static let capacity: Int = 2048
+    /// Signals of KWallet's own interface that tell nothing which its Secret Service does not.
+    private static let noise: Set<String> = ["walletListDirty", "folderListUpdated", "walletAsyncOpened"]
 
     private let state: Mutex<State> = Mutex(State())
     private let changes: Broadcast<Void>
@@ -54,6 +58,10 @@ final class ProviderEvents: Sendable {
 
     /// Rises with each signal from the provider.
     var epoch: Int { state.withLock { $0.epoch } }
+    /// Rises when a collection comes or goes.
+    var collectionChanges: Int { state.withLock { $0.collectionChanges } }
+    /// Rises when KWallet closes a wallet, which voids its handle.
+    var walletClosings: Int { state.withLock { $0.walletClosings } }
     /// Whether the provider or the bus has gone.
     var isOver: Bool { state.withLock { $0.isOver } }
 
@@ -92,9 +100,11 @@ final class ProviderEvents: Sendable {
         guard case .signal(let signal) = event else { return end() }
         guard let owner = state.withLock({ $0.owner }) else { return }
         if signal.isOwnerChange(of: Service.busName), (try? signal.body[2].text()) != owner { return end() }
-        guard signal.sender == owner else { return }
+        guard signal.sender == owner, !Self.noise.contains(signal.member) else { return }
         let prompt: Promise<BusValue>? = state.withLock { state in
             state.epoch += 1
+            if ["CollectionCreated", "CollectionDeleted"].contains(signal.member) { state.collectionChanges += 1 }
+            if signal.member == "walletClosed" { state.walletClosings += 1 }
             state.doubt(signal)
             return signal.member == "Completed" ? state.prompts[signal.path] : nil
         }

@@ -2,6 +2,7 @@
 import Keyberth
 import KeyberthBus
 import KeyberthSystem
+import Synchronization
 
 /// A connection and a session with one run of the provider. Calls go to its unique name, so a path learnt from it is
 /// never sent to its successor.
@@ -12,6 +13,11 @@ final class ProviderLink: Sendable {
     let owner: String
     let session: TransferSession
     let events: ProviderEvents
+    let kind: ProviderKind
+    /// Nil unless the provider is KWallet.
+    let wallet: KWallet?
+    /// The collection that was last found to be the store's.
+    let collection: Mutex<ItemCollection?> = Mutex(nil)
 
     init(environment: [String: String], changes: Broadcast<Void>, until deadline: Deadline) async throws {
         let library: Libsecret = try Libsecret.shared()
@@ -27,8 +33,27 @@ final class ProviderLink: Sendable {
         } catch let error as BusError {
             throw BusError(name: "NoSession", description: "it opens no session (\(Text.quoted(error.description)))")
         }
+        let found: (kind: ProviderKind, walletPath: String?) = try await ProviderKind.of(
+            owner, on: connection, until: deadline)
+        kind = found.kind
+        wallet = found.walletPath.map { KWallet(path: $0, environment: environment) }
         self.owner = owner
         self.events = events
+    }
+
+    func call(_ call: BusCall, until deadline: Deadline) async throws -> BusValue {
+        try await reply(to: connection.send(call, to: owner), until: deadline)
+    }
+
+    func reply(to pending: BusConnection.Pending, until deadline: Deadline) async throws -> BusValue {
+        do {
+            return try await pending.reply(until: deadline, from: Self.subject).body
+        } catch let error as BusError where error.name == "IsLocked" {
+            throw StoreError.keyringLocked
+        } catch let error as BusError where kind == .kWallet && error.description.contains("find session") {
+            // Now and then KWallet derives another key for a session than its client does. A new session mends that.
+            throw BusError(name: "NoSession", description: error.description)
+        }
     }
 
     static func connect(

@@ -6,7 +6,6 @@ import KeyberthBus
 enum Service {
     static let busName: String = "org.freedesktop.secrets"
     static let path: String = "/org/freedesktop/secrets"
-    static let defaultCollection: String = "/org/freedesktop/secrets/aliases/default"
     /// The path that stands for no object.
     static let nothing: String = "/"
 
@@ -30,7 +29,8 @@ extension StoreError {
         .system, "The Secret Service declined the change. Allow it in its dialog or its settings.")
     static let noProvider: StoreError = StoreError(
         .unreachable,
-        "No Secret Service is on the session bus. Start one, such as gnome-keyring or KeePassXC, \(otherBackend)")
+        "No Secret Service is on the session bus. Start one, such as gnome-keyring, KWallet or KeePassXC, \(otherBackend)"
+    )
     static let noDefaultCollection: StoreError = StoreError(
         .unreachable,
         "The Secret Service has no default collection. Make a keyring the default in its manager "

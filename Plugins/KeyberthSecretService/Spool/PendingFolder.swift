@@ -17,19 +17,22 @@ struct PendingFolder: Sendable {
     private static let nameKey: Secret = Secret("keyberth-pending")
 
     let path: String
+    /// A folder elsewhere, with an empty file for each change. It tells which secrets the loss of ``path`` affects.
+    let marks: String
     private let locks: LockFile
     private let timeout: Duration
 
-    init(path: String, locks: LockFile, timeout: Duration) {
+    init(path: String, marks: String, locks: LockFile, timeout: Duration) {
         self.path = path
+        self.marks = marks
         self.locks = locks
         self.timeout = timeout
     }
 
     /// The name of the secret's file, and of its lock.
-    static func name(of id: SecretID) -> String {
-        Hex.encode(Sodium.hash(Array("\(id.service)\0\(id.account)".utf8), key: nameKey, size: 16))
-    }
+    static func name(of id: SecretID) -> String { digest(of: Array("\(id.service)\0\(id.account)".utf8)) }
+
+    static func digest(of bytes: [UInt8]) -> String { Hex.encode(Sodium.hash(bytes, key: nameKey, size: 16)) }
 
     var exists: Bool { get throws { try StoreError.translating { try FileStatus.of(path) } != nil } }
 
@@ -53,6 +56,24 @@ struct PendingFolder: Sendable {
                 throw error
             }
             try AtomicFile.write(change.bytes, to: "\(path)/\(name)", underLock: true)
+            // The change is safe, and a key folder that cannot be written must not stop it.
+            try? AtomicFile.write([], to: "\(marks)/\(name)", underLock: true)
+        }
+    }
+
+    /// Puts a damaged change in the place of each that went with the data folder, so that the keyring's older value
+    /// does not come back. While the folder is there, a mark with no change is one that release 1.0.0 has finished.
+    func accountForMarks(dataIsLost: @escaping @Sendable () throws -> Bool) async throws {
+        guard (try? FileStatus.of(marks)) != nil else { return }
+        try await underLock {
+            let isLost: Bool = try dataIsLost()
+            for name in try Folder.names(in: marks) where try FileStatus.of("\(path)/\(name)") == nil {
+                if isLost, !AtomicFile.isDraft(name) {
+                    try AtomicFile.write([], to: "\(path)/\(name)", underLock: true)
+                } else {
+                    unmark(name)
+                }
+            }
         }
     }
 
@@ -60,6 +81,7 @@ struct PendingFolder: Sendable {
     func discard(_ entry: Entry) async throws {
         try await underLock {
             guard try read(entry.name)?.bytes == entry.bytes else { return }
+            unmark(entry.name)
             try Folder.remove("\(path)/\(entry.name)")
             try Folder.synchronize(path)
             try removeIfEmpty()
@@ -70,6 +92,12 @@ struct PendingFolder: Sendable {
         guard let file = try OpenFile.reading("\(path)/\(name)") else { return nil }
         let bytes: [UInt8] = try file.read(upTo: min(file.status().size, Self.sizeLimit))
         let change: Result<PendingChange, any Error> = Result {
+            guard !bytes.isEmpty else {
+                throw StoreError(
+                    .damaged,
+                    "A change that was made while the keyring was locked has been lost (\(file.path) is empty). "
+                        + "Write the secret again, or remove it.")
+            }
             let change: PendingChange = try PendingChange(bytes: bytes, at: file.path)
             guard Self.name(of: change.id) == name else {
                 throw StoreError(.damaged, "\(file.path) is a change to another secret. Delete the file.")
@@ -77,6 +105,11 @@ struct PendingFolder: Sendable {
             return change
         }
         return Entry(name: name, change: change, bytes: bytes)
+    }
+
+    private func unmark(_ name: String) {
+        try? Folder.remove("\(marks)/\(name)")
+        if (try? Folder.names(in: marks).isEmpty) == true { try? Folder.remove(marks) }
     }
 
     private func removeIfEmpty() throws {

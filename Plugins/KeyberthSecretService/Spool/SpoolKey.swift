@@ -5,23 +5,37 @@ import KeyberthSystem
 
 /// The key pair for writes while the keyring is closed: the private key is an item, and the public key a file.
 struct SpoolKey: Sendable {
-    /// The item has neither `service` nor a group attribute, so no listing shows it.
-    private static let attribute: String = "keyberth:spool-key"
-
-    let path: String
+    let folder: String
     let group: String
     let timeout: Duration
 
+    var path: String { "\(folder)/spool-key.json" }
+    /// Where a file with somebody else's key is kept until an unlock has reported it.
+    var replacedPath: String { "\(folder)/spool-key.replaced.json" }
+    /// The item has neither `service` nor a group attribute, so no listing shows it.
+    var attributes: [String: String] { ["keyberth:spool-key": group] }
     var hasFile: Bool { (try? FileStatus.of(path)) != nil }
 
+    var replacement: StoreError {
+        StoreError(
+            .damaged,
+            "The public key in \(Text.printable(path)) was replaced by one that is not the keyring's. Whoever did it "
+                + "may have read what was written while the keyring was locked: change those secrets. "
+                + "`keyberth unlock` puts the right key back, and says this once.")
+    }
+
     func items(in keyring: Keyring) async throws -> [KeyringItem] {
-        try await keyring.items(with: [Self.attribute: group]).sorted { $0.path < $1.path }
+        try await keyring.items(with: attributes).sorted { $0.path < $1.path }
     }
 
     /// There are several if apps with different data folders made theirs at the same moment.
     func privateKeys(in keyring: Keyring) async throws -> [Secret] {
+        try await privateKeys(of: items(in: keyring), in: keyring)
+    }
+
+    func privateKeys(of items: [KeyringItem], in keyring: Keyring) async throws -> [Secret] {
         var keys: [Secret] = []
-        for item in try await items(in: keyring) {
+        for item in items {
             guard let key = ValueEncoding.decode(try await keyring.text(of: item)), key.count == Sodium.keySize else {
                 continue
             }
@@ -32,39 +46,66 @@ struct SpoolKey: Sendable {
 
     /// Nil if there is no file, or a damaged one.
     func publicKey() async throws -> [UInt8]? {
-        try await performFileWork(on: path, within: timeout) { _ in
+        guard hasFile else { return nil }
+        return try await performFileWork(on: path, within: timeout) { _ in
             guard let bytes = try OpenFile.reading(path)?.read(upTo: 4096),
                 let json = try? JSON(parsing: bytes, of: "public key"), let format = json["format"]?.integer
             else { return nil }
             guard format <= 1 else { throw StoreError.newerFormat("key in \(path)", version: format) }
             guard let key = json["publicKey"]?.string.flatMap({ Hex.decode($0.utf8) }) else { return nil }
             // Sealing to a damaged key would lose the value without a sign.
-            return json["check"]?.string == Self.check(of: key) ? key : nil
+            return json["check"]?.string == PendingFolder.digest(of: key) ? key : nil
         }
+    }
+
+    /// The public key of one of `keys`: the file's if it is among them.
+    func fittingKey(among keys: [Secret]) async throws -> [UInt8]? {
+        let recorded: [UInt8]? = try await publicKey()
+        let own: [[UInt8]] = keys.map(SealedBox.publicKey)
+        return own.first { $0 == recorded } ?? own.first
+    }
+
+    /// Whether the file holds a key that was never the keyring's. One whose private half was deleted is only lost.
+    func isReplaced(given keys: [Secret], noted: [UInt8]?) async throws -> Bool {
+        guard let recorded = try await publicKey() else { return false }
+        if keys.isEmpty { return noted != nil && recorded != noted }
+        return !keys.contains { SealedBox.publicKey(of: $0) == recorded }
     }
 
     /// Makes whichever half is missing, and mends a file that does not match the keyring. The caller holds a lock.
-    func establish(in keyring: Keyring) async throws {
-        let recorded: [UInt8]? = try await publicKey()
-        let existing: [Secret] = try await privateKeys(in: keyring)
-        if existing.contains(where: { SealedBox.publicKey(of: $0) == recorded }) { return }
-        let key: Secret = existing.first ?? Sodium.randomKey()
-        if existing.isEmpty {
+    /// Returns the public key, or nil if the provider withholds the private one.
+    func establish(in keyring: Keyring, noted: [UInt8]?, beforeMaking: () async throws -> Void) async throws -> [UInt8]?
+    {
+        let items: [KeyringItem] = try await items(in: keyring)
+        if items.contains(where: \.isLocked) { return nil }
+        var keys: [Secret] = try await privateKeys(of: items, in: keyring)
+        let isReplaced: Bool = try await isReplaced(given: keys, noted: noted)
+        if keys.isEmpty {
+            try await beforeMaking()
+            keys = [Sodium.randomKey()]
             try await keyring.add(
-                ValueEncoding.encode(key), label: "Keyberth key for writes while locked (\(group))",
-                attributes: [Self.attribute: group])
+                ValueEncoding.encode(keys[0]), label: "Keyberth key for writes while locked (\(group))",
+                attributes: attributes)
+            // KWallet leaves an item with no value behind when it fails to store one.
+            for item in items where try await keyring.text(of: item).count == 0 { try await keyring.delete(item) }
         }
-        let publicKey: [UInt8] = SealedBox.publicKey(of: key)
+        guard let key = try await fittingKey(among: keys) else { return nil }
+        if try await publicKey() == key { return key }
         let json: JSON = JSON([
-            "format": JSON(1), "publicKey": .string(Hex.encode(publicKey)), "check": .string(Self.check(of: publicKey)),
+            "format": JSON(1), "publicKey": .string(Hex.encode(key)), "check": .string(PendingFolder.digest(of: key)),
         ])
         try await performFileWork(on: path, within: timeout) { _ in
+            if isReplaced { try Folder.move(path, to: replacedPath) }
             try AtomicFile.write(json.bytes + [0x0A], to: path, underLock: false)
         }
+        return key
     }
 
-    private static func check(of key: [UInt8]) -> String {
-        Hex.encode(Sodium.hash(key, key: Secret("keyberth-pending"), size: 16))
+    /// Throws, once, if the file was found to hold another key.
+    func reportReplacement() async throws {
+        guard try FileStatus.of(replacedPath) != nil else { return }
+        try await performFileWork(on: path, within: timeout) { _ in try Folder.remove(replacedPath) }
+        throw replacement
     }
 }
 #endif

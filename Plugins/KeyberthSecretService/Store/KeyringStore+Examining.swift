@@ -12,16 +12,21 @@ extension KeyringStore: ExaminableStore {
             }
             findings.append(Finding(.ok, subject, "It answers."))
             subject = "provider"
-            findings.append(try await withItems { Self.finding(about: $0.keyring.link.session) })
+            findings.append(
+                try await provider.use(until: Deadline(after: context.timeout)) { Self.finding(about: $0.session) })
             subject = "default collection"
-            let path: String = try await withItems { try await $0.keyring.collectionPath() }
-            findings.append(Finding(.ok, subject, "It is \(path)."))
+            let path: String = try await withItems { $0.keyring.collection.path }
+            findings.append(Finding(.ok, subject, "The store uses \(path)."))
             findings += try await examinePassword(of: path)
             subject = "keyring lock"
             let isClosed: Bool = try await withItems { try await $0.keyring.isLocked() }
             findings.append(try lockFinding(isClosed: isClosed))
             subject = "keyring items"
             if !isClosed { findings += try await withItems(examineItems) }
+            subject = "key for writes while locked"
+            if !isClosed, try await withItems(wasSpoolKeyReplaced) {
+                findings.append(Finding(subject, spoolKey.replacement))
+            }
             subject = "waiting changes"
             findings += try await examinePending(isClosed: isClosed)
         } catch {
@@ -82,6 +87,15 @@ extension KeyringStore: ExaminableStore {
                 "The item \(Text.quoted(item.id?.description ?? item.path)) is damaged, or from a later release.",
                 remedy: "Upgrade Keyberth, or write the item again, or remove it.")
         }
+        let keyring: Keyring = items.keyring
+        for path in try await finder(on: keyring.link, until: keyring.deadline).strays(besides: keyring.collection.path)
+        {
+            findings.append(
+                Finding(
+                    .warning, "keyring items",
+                    "The collection \(path) also holds items of this app, which are not used.",
+                    remedy: "Move or delete them in the keyring's manager."))
+        }
         if own.contains(where: \.isLocked) {
             findings.append(
                 Finding(
@@ -89,6 +103,11 @@ extension KeyringStore: ExaminableStore {
                     remedy: "In KeePassXC, turn off \"Confirm when passwords are retrieved by clients\"."))
         }
         return findings
+    }
+
+    private func wasSpoolKeyReplaced(_ items: GroupItems) async throws -> Bool {
+        if try FileStatus.of(spoolKey.replacedPath) != nil { return true }
+        return try await isSpoolKeyReplaced(in: items.keyring)
     }
 
     private func examinePending(isClosed: Bool) async throws -> [Finding] {

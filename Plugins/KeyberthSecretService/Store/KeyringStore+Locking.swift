@@ -33,13 +33,14 @@ extension KeyringStore: LockableStore, SignallingStore {
         try await withItems(within: request.allowsPrompt ? max(context.timeout, Self.promptPatience) : nil) { items in
             let keyring: Keyring = items.keyring
             if request.allowsPrompt {
-                if try await keyring.isLocked() { try await keyring.unlock([keyring.collectionPath()]) }
+                if try await keyring.isLocked() { try await keyring.unlock([keyring.collection.path]) }
                 // KeePassXC can be set to keep each item locked until its user lets this program have it.
                 let withheld: [KeyringItem] = try await (items.own() + spoolKey.items(in: keyring)).filter(\.isLocked)
                 if !withheld.isEmpty { try await keyring.unlock(withheld.map(\.path)) }
             }
             try await keyring.requireUnlocked()
             _ = try await finishPending(in: items)
+            try await checkSpoolKey(in: keyring)
         }
         return .allProcesses
     }

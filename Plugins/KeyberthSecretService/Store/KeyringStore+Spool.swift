@@ -18,21 +18,32 @@ extension KeyringStore: LockedWritingStore {
 
     func prepareForLockedWrites() async throws {
         do {
-            try await withItems { try await establishSpoolKey(in: $0) }
+            try await withItems { items in
+                items.keyring.collection.isClaimed.store(false, ordering: .relaxed)
+                try await claim(items.keyring)
+                // KeePassXC can withhold the private key, and then a file that is missing cannot be made again.
+                if try await spoolKey.publicKey() == nil { throw StoreError.keyringLocked }
+            }
         } catch let error as StoreError where error.isTemporary {
             guard try await spoolKey.publicKey() != nil else { throw error }
         }
     }
 
-    func needsKeyCheck(in items: GroupItems) -> Bool {
-        keyCheckedWith.withLock { $0 !== items.keyring.events } || !spoolKey.hasFile
+    /// Checks the public key's file against the keyring, mends it, and throws if it had been replaced.
+    func checkSpoolKey(in keyring: Keyring) async throws {
+        if try await isSpoolKeyReplaced(in: keyring) {
+            keyring.collection.isClaimed.store(false, ordering: .relaxed)
+            try await claim(keyring)
+        }
+        try await spoolKey.reportReplacement()
     }
 
-    func establishSpoolKey(in items: GroupItems) async throws {
-        try await withLock("spool key", until: items.keyring.deadline) {
-            try await spoolKey.establish(in: items.keyring)
-        }
-        keyCheckedWith.withLock { $0 = items.keyring.events }
+    func isSpoolKeyReplaced(in keyring: Keyring) async throws -> Bool {
+        guard spoolKey.hasFile else { return false }
+        let items: [KeyringItem] = try await spoolKey.items(in: keyring)
+        if items.contains(where: \.isLocked) { return false }
+        return try await spoolKey.isReplaced(
+            given: spoolKey.privateKeys(of: items, in: keyring), noted: note.read()?.publicKey)
     }
 
     func spool(_ value: Secret, to id: SecretID, details: SecretDetails, because obstacle: StoreError) async throws
@@ -44,6 +55,12 @@ extension KeyringStore: LockedWritingStore {
         else {
             throw StoreError(
                 obstacle.code, "\(obstacle.message) Writing without it works after one write while it is open.")
+        }
+        // Nothing is sealed to a key that may be a stranger's.
+        if let noted = try await note.read()?.publicKey, noted != key {
+            throw StoreError(
+                obstacle.code,
+                "\(obstacle.message) It cannot wait in a file, because \(Text.printable(spoolKey.path)) has changed.")
         }
         try await pending.put(change)
         return ItemStamp.version(of: ValueEncoding.encode(value, for: id), salt: content.salt)

@@ -2,9 +2,8 @@
 import Keyberth
 import KeyberthSealing
 import KeyberthSystem
-import Synchronization
 
-/// One access group's secrets in the default collection of the Secret Service.
+/// One access group's secrets in the Secret Service: in the collection that was the default at their first write.
 final class KeyringStore: SecretStore {
     let capabilities: Capabilities = {
         var capabilities: Capabilities = Capabilities(protection: [
@@ -16,34 +15,40 @@ final class KeyringStore: SecretStore {
 
     let context: BackendContext
     let folder: String
+    /// The store's folder in the key folder, for what must outlast the data folder.
+    let spareFolder: String
     let provider: Provider
     let flag: LockFlag
     let pending: PendingFolder
     let spoolKey: SpoolKey
-    /// The run of the provider against which the spool's key was last checked.
-    let keyCheckedWith: Mutex<ProviderEvents?> = Mutex(nil)
+    let note: NoteFiles
+    let names: WrittenNames
     private let locks: LockFile
 
     init(_ context: BackendContext) {
         self.context = context
         folder = "\(context.dataFolder)/keyring"
+        spareFolder = "\(context.keyFolder)/keyring"
         provider = Provider(environment: context.environment, timeout: context.timeout)
         flag = LockFlag("\(folder)/lock-state")
         locks = LockFile("\(folder)/locks")
-        pending = PendingFolder(path: "\(folder)/pending", locks: locks, timeout: context.timeout)
-        spoolKey = SpoolKey(path: "\(folder)/spool-key.json", group: context.group, timeout: context.timeout)
+        pending = PendingFolder(
+            path: "\(folder)/pending", marks: "\(spareFolder)/pending", locks: locks, timeout: context.timeout)
+        spoolKey = SpoolKey(folder: folder, group: context.group, timeout: context.timeout)
+        note = NoteFiles(
+            main: "\(folder)/\(NoteFiles.name)", spare: "\(spareFolder)/\(NoteFiles.name)", timeout: context.timeout)
+        names = WrittenNames(path: "\(folder)/names", timeout: context.timeout)
     }
 
     func read(_ id: SecretID) async throws -> ReadOutcome<StoredSecret> {
         do {
-            let found: GroupItems.Found? = try await withItems { items in
+            let result: (GroupItems.Found, SecretDetails)? = try await withItems { items in
                 if try pending.exists { try await finishPending(in: items)[PendingFolder.name(of: id)]?.rethrow() }
-                let found: GroupItems.Found? = try await items.find(id)
-                if found?.superseded.contains(where: { $0.stamp != nil }) == true { await repair(id, in: items) }
-                return found
+                guard let found = try await items.find(id) else { return nil }
+                if found.superseded.contains(where: { $0.stamp != nil }) { await repair(id, in: items) }
+                return (found, try await items.details(of: found.item))
             }
-            guard let found else { return .missing }
-            let details: SecretDetails = try found.item.details()
+            guard let (found, details) = result else { return .missing }
             guard try allowsUse(of: details.protection) else { return .temporarilyUnavailable(.locked) }
             return .value(
                 StoredSecret(value: try found.item.value(of: found.text), details: details, version: found.version))
@@ -67,10 +72,8 @@ final class KeyringStore: SecretStore {
                 return try await change(id, expecting: expected) { items in
                     let old: GroupItems.Found? = try await items.find(id)
                     try (old?.version ?? .absent).check(against: expected)
-                    let version: SecretVersion = try await items.put(text, as: id, details: details, over: old)
-                    // The value is stored, so a failure here is not this write's. The next one tries again.
-                    if needsKeyCheck(in: items) { try? await establishSpoolKey(in: items) }
-                    return version
+                    try await claim(items.keyring)
+                    return try await items.put(text, as: id, details: details, over: old)
                 }
             } catch let error as StoreError where error.isTemporary && maySpool && expected == nil {
                 return try await spool(value, to: id, details: details, because: error)
@@ -83,6 +86,10 @@ final class KeyringStore: SecretStore {
             do {
                 try await change(id, expecting: expected) { items in
                     if expected != nil { try await (items.find(id)?.version ?? .absent).check(against: expected) }
+                    // With the spool's key deleted, the last item would take along all that marks the collection.
+                    if case .own(let proof) = items.keyring.collection.standing, proof != spoolKey.attributes {
+                        try await claim(items.keyring)
+                    }
                     try await items.remove(id)
                 }
             } catch let error as StoreError where UnavailableReason(error)?.needsUnlock == true && expected == nil {
@@ -103,19 +110,6 @@ final class KeyringStore: SecretStore {
             let details: SecretDetails = SecretDetails(protection: .writableWhenLocked, thisDeviceOnly: true)
             return try await items.list(service: service, account: account).filter { !stuck.contains($0.id) }
                 + stuck.map { SecretListing(id: $0, details: details) }
-        }
-    }
-
-    /// Runs `body` on the keyring, within the time that one call is allowed.
-    func withItems<Value>(within timeout: Duration? = nil, _ body: (GroupItems) async throws -> Value) async throws
-        -> Value
-    {
-        do {
-            return try await provider.use(until: Deadline(after: timeout ?? context.timeout)) {
-                try await body(GroupItems(keyring: $0, group: context.group))
-            }
-        } catch let error as StoreError where error == .keyringLocked {
-            throw StoreError(stateWhileClosed.refusal.error.code, error.message)
         }
     }
 
