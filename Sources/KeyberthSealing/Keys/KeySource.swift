@@ -85,34 +85,28 @@ struct KeySource: Sendable {
                 _ in
                 try stretch.key(from: passphrase)
             }
-        case .keyring(let store): return try await key(Self.keyringID(label), in: store, mayMake: mayMake)
+        case .keyring(let store):
+            let held: HeldKey = HeldKey(labelled: label, in: store)
+            return mayMake ? try await held.make() : try await held.read()
         }
-    }
-
-    private static func keyringID(_ label: String) -> SecretID { SecretID(reserved: "store-key", account: label) }
-
-    private func key(_ keyringID: SecretID, in store: any SecretStore, mayMake: Bool) async throws -> Secret {
-        if let stored = try await store.read(keyringID).get() {
-            guard stored.value.count == Sodium.keySize else {
-                throw StoreError(
-                    .keyUnavailable, "The key in the keyring was altered. Restore the keyring from a backup.")
-            }
-            return Secret(keyFrom: [stored.value])
-        }
-        guard mayMake else {
-            throw StoreError(
-                .keyUnavailable, "The key is gone from the keyring. Restore the keyring: no new key can take its place."
-            )
-        }
-        let key: Secret = Sodium.randomKey()
-        let details: SecretDetails = SecretDetails(protection: .afterFirstUnlock, thisDeviceOnly: false)
-        try await store.write(key, to: keyringID, details: details, expecting: nil)
-        return key
     }
 
     /// Removes a slot's key from the keyring, if that holds it. Key files go with the app's key folder.
     func erase(keyOf slot: KeyHeader.Slot) async throws {
-        try await holder?.remove(Self.keyringID(slot.source), expecting: nil)
+        if let holder { try await HeldKey(labelled: slot.source, in: holder).erase() }
+    }
+
+    /// Throws if the keyring may hold a key that cannot be removed now.
+    func checkErasable() async throws {
+        if try await (holder as? any KeyHoldingStore)?.isLostForGood() == true { return }
+        _ = try await holder?.list(service: nil, account: nil)
+    }
+
+    /// Removes what the keyring backend keeps beside the keys, unless another store of the app still has one there.
+    func eraseHolderIfUnused() async throws {
+        guard let holder = holder as? any KeyHoldingStore else { return }
+        if try await !holder.isLostForGood(), try await !holder.list(service: nil, account: nil).isEmpty { return }
+        try await holder.erase()
     }
 }
 #endif
