@@ -94,11 +94,12 @@ extension SealedStore: PassphraseStore, SignallingStore, ErasableStore {
             {}
         }
         // A locked keyring refuses here, while everything is still whole.
-        if entry != nil { _ = try await keeper.source.holder?.list(service: nil, account: nil) }
+        if entry != nil { try await keeper.source.checkErasable() }
         try await storage.erase()
         try keeper.unlocked.drop([.unlocked, .session, .base], leaving: .beforeFirstUnlock)
         try keeper.unlocked.flag.set(.unlocked)
         for slot in entry?.slots ?? [] { try await keeper.source.erase(keyOf: slot) }
+        if entry != nil { try await keeper.source.eraseHolderIfUnused() }
     }
 
     /// Keeps two changes to the header apart.
