@@ -63,7 +63,13 @@ struct Desktop {
 
     @discardableResult
     func run(_ arguments: String..., input: String = "") async throws -> String {
-        let outcome = try await ChildProcess.run(arguments, environment: sandbox.environment, input: Array(input.utf8))
+        func attempt() async throws -> ChildProcess.Outcome {
+            try await ChildProcess.run(arguments, environment: sandbox.environment, input: Array(input.utf8))
+        }
+
+        var outcome = try await attempt()
+        // One of KWallet's encrypted sessions in a few hundred does not work, and other clients open no second one.
+        for _ in 0..<2 where outcome.status != 0 && provider is PrivateKWallet { outcome = try await attempt() }
         #expect(outcome.status == 0, "\(outcome.errors)")
         return outcome.output
     }
