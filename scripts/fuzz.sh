@@ -21,10 +21,9 @@ if [[ $(nm -u "${objects[@]}") != *__sanitizer_cov* ]]; then
     echo "The build in $build has no coverage counters, so the fuzzer would be blind." >&2
     exit 1
 fi
-read -ra libraries <<<"$(pkg-config --libs-only-L --libs-only-l libpq)"
 swiftc -O -g -swift-version 6 -parse-as-library -whole-module-optimization -sanitize=fuzzer,address -use-ld=lld \
     -module-name Fuzz -I "$build/Modules" -module-cache-path "$build/ModuleCache" "${library_flags[@]}" \
-    Fuzz/*.swift "${objects[@]}" "${libraries[@]}" -o "$fuzzer"
+    Fuzz/*.swift "${objects[@]}" -o "$fuzzer"
 # With -g, the compiler leaves its module in the current folder.
 rm -f Fuzz-1.swift{doc,module,sourceinfo}
 

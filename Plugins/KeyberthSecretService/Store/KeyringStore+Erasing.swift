@@ -1,5 +1,4 @@
 #if SecretService
-import Glibc
 import Keyberth
 import KeyberthSystem
 
@@ -16,21 +15,12 @@ extension KeyringStore: ErasableStore {
                 }
             }
         }
-        // Processes that are running keep the flag's old file mapped.
+        // Processes that are running go by the flag's last state while its file is gone.
         try flag.set(.unlocked)
-        let files: [String] = [
-            pending.marks, note.spare, pending.path, names.path, spoolKey.replacedPath, spoolKey.path, note.main,
-            "\(folder)/lock-state", "\(folder)/locks",
-        ]
-        try await performFileWork(on: folder, within: context.timeout) { [folder, spareFolder] _ in
-            for file in files { try Folder.remove(file) }
-            for folder in [folder, spareFolder] {
-                for name in try Folder.names(in: folder) where AtomicFile.isDraft(name) {
-                    try Folder.remove("\(folder)/\(name)")
-                }
-                // It stays if another program has put something there.
-                rmdir(folder)
-            }
+        try await performFileWork(on: folder, within: context.timeout) { [folder, spareFolder] call in
+            // What is in the key folder would otherwise tell of a loss in the data folder.
+            _ = try FolderSweep([(spareFolder, OwnFiles.keyringSpares)], for: call).remove()
+            _ = try FolderSweep([(folder, OwnFiles.keyring)], for: call).remove()
         }
     }
 }

@@ -65,14 +65,22 @@ package indirect enum OwnFiles: Sendable {
         .file("device.key.unused", .name),
         .folder("journal-*", [.file("#", .name)]),
         .file("files-*.pub", .contentOrDamage(.publicKey)),
-        .folder("key-holder", []),
+        .folder("keyring", keyringSpares),
+        .folder("key-holder", [.folder("keyring", keyringSpares)]),
     ]
 
     package static let keyring: [OwnFiles] = [
         .file("lock-state", .name),
         .file("locks", .company),
         .file("spool-key.json", .name),
+        .file("spool-key.replaced.json", .name),
+        .file("collection.json", .name),
+        .folder("names", [.file("*-#", .name)]),
         .folder("pending", [.file("#", .contentOrDamage(.pendingChange))]),
+    ]
+
+    package static let keyringSpares: [OwnFiles] = [
+        .file("collection.json", .name), .folder("pending", [.file("#", .name)]),
     ]
 
     package static let widgets: [OwnFiles] = [
