@@ -101,7 +101,9 @@ import Testing
         let home = try await Household()
         let (first, second) = (try await home.file("postgres"), try await home.file("postgres"))
         try await home.open(first).secrets.save(Secret("1"), for: item("pin"))
-        try await home.unchecked(second).secrets.save(Secret("2"), for: item("pin"))
+        let other = try await home.unchecked(second)
+        other.allowRelocation()
+        try await other.secrets.save(Secret("2"), for: item("pin"))
         await expectRefusal { try await home.open(second) }
         try home.sandbox.write(
             #"{"backend": "postgres", "url": "host=\#(home.sandbox.home.path)/run", "keyFile": "\#(home.sandbox.home.path)/fleet.key"}"#,

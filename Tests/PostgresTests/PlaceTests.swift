@@ -96,10 +96,11 @@ import Testing
         let (fleet, empty, home) = (try await Fleet(), try await Fleet(), try Sandbox())
         let source = try await fleet.replica(in: home)
         try await source.sessions.save(session("1"), for: ada)
-        let target = try await empty.replica(in: home)
-        let error = await failure { _ = try await target.sessions.read(ada) }
+        let error = await failure { _ = try await empty.replica(in: home).sessions.read(ada) }
+        var target = source.configuration
+        target.sessions.url = empty.url
         #expect(error?.code == .configuration && error?.message.contains("migrate") == true)
-        try await Stores.migrate(from: source.configuration, to: target.configuration, plugins: Backend.plugins)
+        try await Stores.migrate(from: source.configuration, to: target, plugins: Backend.plugins)
         #expect(try await empty.replica(in: home).sessions.read(ada) == .value(session("1")))
     }
 

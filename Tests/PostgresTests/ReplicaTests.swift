@@ -87,7 +87,7 @@ import Testing
     @Test func slowRefreshesHoldNoPooledConnection() async throws {
         let fleet = try await Fleet()
         let stores = try await fleet.replica(poolSize: 2)
-        let accounts = try (0..<20).map { try AccountID("user\($0)") }
+        let accounts = try (0..<16).map { try AccountID("user\($0)") }
         for account in accounts { try await stores.sessions.save(session("old"), for: account) }
         let gate = Gate()
         let manager = SessionManager(

@@ -18,8 +18,8 @@ struct LostWriteTests {
             try await desktop.wallet.restart()
             #expect(try await desktop.store.show("a") == value)
         }
+        try await desktop.store.remove(id("a"), expecting: nil)
         try desktop.sandbox.configure(sessions: Self.keyedVault)
-        try Folder.remove("\(desktop.sandbox.dataFolder)/backend.json")
         try await desktop.sandbox.open().secrets.store.put("kept", "a")
         try await desktop.wallet.restart()
         #expect(try await desktop.sandbox.open().secrets.store.show("a") == "kept")

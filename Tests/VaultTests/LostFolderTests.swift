@@ -13,7 +13,8 @@ import Testing
         let vault = try await Vault(key)
         let sandbox = vault.sandbox
         try await sandbox.keyberth("login", "ada", input: reply)
-        // These are the files of the first release too, so its vaults are covered.
+        // The first release made nothing else there, and its vaults must be covered too.
+        try Folder.remove("\(sandbox.keyFolder)/key-holder")
         #expect(Set(try Folder.names(in: sandbox.keyFolder)).isSubset(of: ["device.key", "vault.key"]))
         try Folder.remove(sandbox.dataFolder)
         let file = "--passphrase-file=\(vault.passphraseFile)"

@@ -9,6 +9,8 @@ import Keyberth
 struct HeldKey: Sendable {
     /// How long a provider is given to save a key of which no copy can be kept.
     private static let timeToSave: Duration = .seconds(3)
+    private static let gone: String =
+        "The key is gone from the keyring. Restore the keyring: no new key can take its place."
 
     private let store: any SecretStore
     private let id: SecretID
@@ -33,11 +35,11 @@ struct HeldKey: Sendable {
                 if isLaterRun { try? unsaved.remove() }
                 return Secret(keyFrom: [stored.value])
             }
-            if stored == nil {
-                fate = "The key is gone from the keyring. Restore the keyring: no new key can take its place."
+            if stored == nil { fate = Self.gone }
+        } catch let error as StoreError where error.code == .unreachable {
+            if try await copy == nil || holder?.reclaim() != true {
+                throw (try? await holder?.isLostForGood()) == true ? StoreError(.keyUnavailable, Self.gone) : error
             }
-        } catch let error as StoreError where error.code == .unreachable && copy != nil {
-            guard try await holder?.reclaim() == true else { throw error }
         } catch let error as StoreError where error.code == .damaged {
             // It is reported below, as a key that cannot be had.
         }
