@@ -1,33 +1,45 @@
 #if Sodium
 import Keyberth
 
-extension SessionLedger {
-    /// Brings back an exported session under its own generation, unless the journal knows better.
-    func restore(_ record: SessionRecord, of account: AccountID, _ generation: Generation) async throws -> ImportOutcome
-    {
-        var details: SecretDetails = details
+/// Brings back an exported session under its own generation, unless the journal knows better.
+struct SessionRestoring {
+    let storage: SessionStorage
+
+    func run(_ record: SessionRecord, of account: AccountID, _ generation: Generation) async throws -> ImportOutcome {
+        var details: SecretDetails = storage.details
         details.thisDeviceOnly = false
-        return try await journal.withLock(generation.workLock, waiting: timeout, for: "a refresh of this session") {
-            try await journal.withLock(generation.saveLock, waiting: timeout, for: "a save of this session") {
-                let entry: JournalEntry = try await journal.entry(for: account) ?? .empty
+        return try await storage.journal.withLock(
+            generation.workLock, waiting: storage.timeout, for: "a refresh of this session"
+        ) {
+            try await storage.journal.withLock(
+                generation.saveLock, waiting: storage.timeout, for: "a save of this session"
+            ) {
+                let entry: JournalEntry = try await storage.journal.entry(for: account) ?? .empty
                 if entry.current == generation { return try await mend(record, of: account, generation, details) }
                 if let obstacle = entry.obstacleToImport { return .skipped(obstacle) }
-                let stored: [Generation] = try await store.list(service: nil, account: account.description)
-                    .compactMap(\.id.generation)
+                let stored: Set<Generation> = try await storage.storedGenerations(of: account)
                 guard stored.allSatisfy(entry.knows) else { return .skipped(JournalEntry.unknownHistory) }
-                // An import that was killed has left this generation staged.
-                try await journal.update(account) {
-                    if $0.obstacleToImport == nil { $0.leftovers.removeAll { $0.generation == generation } }
-                }
-                try await stage(try record.encoded(), for: account, generation, details: details)
                 var obstacle: String?
-                try await journal.update(account) { entry in
-                    obstacle = entry.obstacleToImport
-                    guard obstacle == nil else { return }
-                    try entry.commitSignIn(generation, at: now())
-                    entry.adoptStrays(Set(stored), revoking: false, at: now())
-                    entry.isExported = true
-                }
+                // An import that was killed has left this generation staged.
+                let forget: SessionChange = .transition(
+                    account,
+                    {
+                        if $0.obstacleToImport == nil {
+                            $0.finish([.snapshots, .revocation, .deletion], of: generation)
+                        }
+                    })
+                let commit: SessionChange = .transition(
+                    account,
+                    { entry in
+                        obstacle = entry.obstacleToImport
+                        guard obstacle == nil else { return }
+                        try entry.commitSignIn(generation, at: storage.now())
+                        entry.endUntracked(among: stored, revoking: false, at: storage.now())
+                        entry.markExported()
+                    })
+                try await storage.apply(
+                    [forget] + SignIn(storage).staging(try record.encoded(), of: account, generation, details: details)
+                        + [commit])
                 return obstacle.map(ImportOutcome.skipped) ?? .added
             }
         }
@@ -40,11 +52,11 @@ extension SessionLedger {
         async throws -> ImportOutcome
     {
         let id: SecretID = .session(account, generation)
-        if let stored = try await store.intact(id), let present = try? SessionRecord(decoding: stored.value) {
+        if let stored = try await storage.store.intact(id), let present = try? SessionRecord(decoding: stored.value) {
             return present.session == record.session
                 ? .unchanged : .skipped("The store has another version of this session, which was kept.")
         }
-        try await store.write(try record.encoded(), to: id, details: details, expecting: nil)
+        try await storage.store.write(try record.encoded(), to: id, details: details, expecting: nil)
         return .added
     }
 }

@@ -11,13 +11,23 @@ extension Stores {
     public func exportBackup(
         to path: String, passphrase: Secret, progress: @Sendable (WorkProgress) -> Void = { _ in }
     ) async throws -> ExportReport {
-        try await ledger.fence.checkWritable()
-        let held: Inventory = try await Inventory(of: ledger)
+        var report: ExportReport = ExportReport()
+        // A migration that ran meanwhile may have emptied the store, or missed the marks. The end is then not written.
+        let draft: BackupDraft = try await storage.fence.writing {
+            try await writeDraft(at: path, passphrase: passphrase, &report, progress: progress)
+        }
+        try await draft.append(.end)
+        return report
+    }
+
+    private func writeDraft(
+        at path: String, passphrase: Secret, _ report: inout ExportReport, progress: (WorkProgress) -> Void
+    ) async throws -> BackupDraft {
+        let held: Inventory = try await Inventory(of: storage)
         let accounts: [AccountID] = held.accounts.sorted()
         let total: Int = accounts.count + held.items.count
         let draft: BackupDraft = try await .start(at: path, passphrase: passphrase, timeout: configuration.timeout)
-        var report: ExportReport = ExportReport()
-        report.skipped = try await ledger.store.namelessRecords()
+        report.skipped = try await storage.store.namelessRecords()
         try await draft.append(.start(app: configuration.app))
         for (index, id) in held.items.keys.sortedByName().enumerated() {
             if let record = try await record(of: id, in: held, &report) { try await draft.append(record) }
@@ -27,10 +37,7 @@ extension Stores {
             if let record = try await record(of: account, in: held, &report) { try await draft.append(record) }
             progress(WorkProgress(completed: held.items.count + index + 1, total: total))
         }
-        // A migration that ran meanwhile may have emptied the store, or missed the marks.
-        try await ledger.fence.checkWritable()
-        try await draft.append(.end)
-        return report
+        return draft
     }
 
     private func record(of id: SecretID, in held: Inventory, _ report: inout ExportReport) async throws -> BackupRecord?
@@ -57,16 +64,16 @@ extension Stores {
         do {
             let listed: SecretDetails? = held.entries[account]?.current.flatMap { held.records[.session(account, $0)] }
             while listed?.thisDeviceOnly != true {
-                guard let live = try await ledger.live(account) else { return nil }
-                if live.stored.details.thisDeviceOnly { break }
+                guard let active = try await SessionReader(storage).session(of: account) else { return nil }
+                if active.stored.details.thisDeviceOnly { break }
                 // The mark comes first: from now on this account's sign-out must outlast the file.
-                let entry: JournalEntry = try await ledger.journal.update(account) {
-                    if $0.current == live.generation { $0.isExported = true }
+                let entry: JournalEntry = try await storage.journal.update(account) {
+                    if $0.current == active.generation { $0.markExported() }
                 }
-                guard entry.current == live.generation else { continue }
+                guard entry.current == active.generation else { continue }
                 report.sessions += 1
                 return .session(
-                    account, live.generation, live.record.settled)
+                    account, active.generation, active.record.settled)
             }
             report.deviceOnly += 1
         } catch let error as StoreError where error.code == .damaged {

@@ -17,7 +17,7 @@ extension Stores {
                 "The export is of the app \(Text.quoted(file.app)), not \(Text.quoted(configuration.app)). "
                     + "Import it with that app's configuration.")
         }
-        try await requireUnlocked()
+        try await Locking(opened).requireUnlocked()
         var report: ImportReport = ImportReport()
         var completed: Int = 0
         while let record = try await file.next() {
@@ -25,8 +25,8 @@ extension Stores {
             case .item(let id, let details, let value):
                 report.count(try await restore(value, to: id, details: details), of: id)
             case .session(let account, let generation, let session):
-                let outcome: ImportOutcome = try await ledger.fence.admit {
-                    try await ledger.restore(session, of: account, generation)
+                let outcome: ImportOutcome = try await storage.fence.writing {
+                    try await SessionRestoring(storage: storage).run(session, of: account, generation)
                 }
                 report.count(outcome, of: .session(account, generation))
             case .start, .end:

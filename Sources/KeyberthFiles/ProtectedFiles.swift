@@ -100,7 +100,7 @@ public struct ProtectedFiles: Sendable {
     private func checkNotLost() async throws {
         guard folder.hasPrefix("\(stores.context.dataFolder)/"), try FileNames.status(of: folder) == nil else { return }
         do {
-            _ = try await stores.ledger.journal.entry(for: .store)
+            _ = try await stores.storage.journal.entry(for: .store)
         } catch let error as StoreError where error.code != .damaged {
             // Whatever else keeps the store from answering says nothing about the folder.
         }

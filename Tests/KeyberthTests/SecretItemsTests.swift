@@ -64,7 +64,7 @@ import Testing
     @Test func sessionsCannotBeReachedAsItems() async throws {
         let stores = try await InMemoryBackend().open()
         try await stores.sessions.save(AuthSession(accessToken: Secret("t")), for: AccountID("ada"))
-        let id = try #require(await stores.ledger.store.list(service: nil, account: nil).first?.id)
+        let id = try #require(await stores.storage.store.list(service: nil, account: nil).first?.id)
         await #expect(throws: StoreError.self) { try await stores.secrets.read(id) }
         await #expect(throws: StoreError.self) { try await stores.secrets.save(Secret("x"), for: id) }
         await #expect(throws: StoreError.self) { try await stores.secrets.remove(id) }

@@ -102,7 +102,7 @@ import Testing
         let (first, second) = (try await home.file("postgres"), try await home.file("postgres"))
         try await home.open(first).secrets.save(Secret("1"), for: item("pin"))
         let other = try await home.unchecked(second)
-        other.allowRelocation()
+        other.opened.allowRelocation()
         try await other.secrets.save(Secret("2"), for: item("pin"))
         await expectRefusal { try await home.open(second) }
         try home.sandbox.write(

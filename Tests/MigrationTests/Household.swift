@@ -55,9 +55,9 @@ final class Household: Sendable {
 
     /// Everything in the store, Keyberth's own records included.
     func leftovers(in file: String) async throws -> [String] {
-        let ledger = try await unchecked(file).ledger
-        let accounts = try await ledger.journal.entries(onlyWithPendingWork: false).keys.filter { $0 != .store }
-        return try await ledger.store.list(service: nil, account: nil).map(\.id.account) + accounts.map(\.description)
+        let storage = try await unchecked(file).storage
+        let accounts = try await storage.journal.entries(onlyWithPendingWork: false).keys.filter { $0 != .store }
+        return try await storage.store.list(service: nil, account: nil).map(\.id.account) + accounts.map(\.description)
     }
 }
 

@@ -69,7 +69,7 @@ import Testing
         let home = try await Household()
         let (source, target) = (try await home.file("vault"), try await home.file("postgres"))
         try await home.open(source).sessions.save(session("ada"), for: ada)
-        let fence = try await home.unchecked(source).ledger.fence
+        let fence = try await home.unchecked(source).storage.fence
         for moment in 1... {
             try #require(try await home.migrate(source, to: target, dyingAt: moment))
             if try await fence.state() == .moved(to: "postgres") { break }
@@ -88,7 +88,7 @@ import Testing
             let error = await failure {
                 // A target that no run has touched is empty, and only the check at opening protects its users.
                 let stores = try await home.unchecked(file)
-                let isTouched = try await stores.ledger.fence.state() != nil
+                let isTouched = try await stores.storage.fence.state() != nil
                 let sessions = isTouched ? stores.sessions : try await home.open(file).sessions
                 for (account, expected) in truth { #expect(try await sessions.read(account).get() == expected) }
             }
@@ -100,7 +100,7 @@ import Testing
         let (old, new) = (try await home.unchecked(source), try await home.open(target))
         for (account, expected) in truth {
             #expect(try await new.sessions.read(account).get() == expected)
-            #expect(try await (new.ledger.journal.entry(for: account)?.signedOutAt != nil) == (expected == nil))
+            #expect(try await (new.storage.journal.entry(for: account)?.signedOutAt != nil) == (expected == nil))
             #expect(await failure { _ = try await old.sessions.read(account) }?.code == .migrated)
         }
         // A kill may leave the ticket of the migration that brought the data.

@@ -55,7 +55,7 @@ import Testing
         try await stores.sessions.save(session("1"), for: ada)
         // A machine that has used one database takes another, empty one for a mistake.
         let occupied = try await home.unchecked(second)
-        occupied.allowRelocation()
+        occupied.opened.allowRelocation()
         try await occupied.sessions.save(session("2"), for: bob)
         var respelled = try home.load(first)
         respelled.sessions.url?.append("&application_name=other")
@@ -76,16 +76,16 @@ import Testing
         let stores = try await home.open(vault)
         try await stores.sessions.save(session("old"), for: ada)
         let authority = TokenAuthority { _ in
-            try await waitUntil("the freeze") { try await stores.ledger.fence.state() == .frozen }
+            try await waitUntil("the freeze") { try await stores.storage.fence.state() == .frozen }
             // Time enough for a migration that does not wait to get past this account.
             try? await waitUntil("the switch", timeout: .seconds(2)) {
-                try await stores.ledger.fence.state() != .frozen
+                try await stores.storage.fence.state() != .frozen
             }
             return session("new")
         }
         let manager = SessionManager(stores: stores, authority: authority)
         let refresh = Task { try await manager.accessToken(for: ada, rejected: Secret("access-old")) }
-        try await waitUntil("the refresh") { try await stores.ledger.journal.entry(for: ada)?.isRefreshing == true }
+        try await waitUntil("the refresh") { try await stores.storage.journal.entry(for: ada)?.isRefreshing == true }
         try await home.migrate(vault, to: database)
         #expect(try await refresh.value == Secret("access-new"))
         #expect(try await home.open(database).sessions.read(ada) == .value(session("new")))
@@ -162,8 +162,8 @@ import Testing
         let (vault, database) = (try await home.file("vault"), try await home.file("postgres"))
         let old = try await home.open(vault)
         for account in [try ada, try bob] { try await old.sessions.save(session("1"), for: account) }
-        let generation = try #require(try await old.ledger.journal.entry(for: bob)?.current)
-        try await old.ledger.store.remove(.session(bob, generation), expecting: nil)
+        let generation = try #require(try await old.storage.journal.entry(for: bob)?.current)
+        try await old.storage.store.remove(.session(bob, generation), expecting: nil)
         let report = try await home.migrate(vault, to: database)
         #expect(report.sessions == 1 && report.skipped.map(\.name) == [#"session "bob""#])
         #expect(await failure { _ = try await home.open(database).sessions.read(bob) }?.code == .damaged)

@@ -9,7 +9,7 @@ import Testing
         try await fleet.sql(String(contentsOfFile: "\(Products.fixtures)/postgres/version-1.sql", encoding: .utf8))
         let stores = try await fleet.replica()
         #expect(try await stores.sessions.read(ada) == .value(session("1")))
-        #expect(try await stores.ledger.journal.entry(for: AccountID("bob"))?.signedOutAt != nil)
+        #expect(try await stores.storage.journal.entry(for: AccountID("bob"))?.signedOutAt != nil)
         for protection in Protection.all {
             let stored = try await stores.secrets.read(item(protection.description)).get()
             #expect(stored?.value == Secret("1234") && stored?.details.protection == protection)

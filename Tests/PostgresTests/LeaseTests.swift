@@ -26,10 +26,10 @@ import Testing
         let refresh = Task { try await managers[0].accessToken(for: ada, rejected: Secret("access-0")) }
         try await waitUntil("the refresh to start") { gate.arrivals == 1 }
         try await fleet.sql(Self.elsewhere)
-        let turn = try #require(try await second.ledger.journal.entry(for: ada)?.current).workLock
+        let turn = try #require(try await second.storage.journal.entry(for: ada)?.current).workLock
         for mode in [nil] + PrivatePostgres.Shutdown.allCases {
             if let mode { try await fleet.server.restart(mode) } else { try await fleet.server.terminateConnections() }
-            #expect(try await second.ledger.journal.lock(turn, waiting: .milliseconds(100)) == nil)
+            #expect(try await second.storage.journal.lock(turn, waiting: .milliseconds(100)) == nil)
             try await waitUntil("the advisory lock to be taken again") {
                 try await fleet.sql("SELECT count(*) FROM pg_locks WHERE locktype = 'advisory'") == "1"
             }
@@ -47,7 +47,7 @@ import Testing
         let holder = try await Self.stoppedHolder(on: fleet.machine(url: url))
         try await fleet.dropConnections()
         try await fleet.sql("UPDATE keyberth_staged SET source_version = 3600000")
-        let rival = try await fleet.replica(url: url).ledger.journal
+        let rival = try await fleet.replica(url: url).storage.journal
         #expect(try await rival.lock("turn", waiting: .milliseconds(100)) == nil)
         holder.kill()
         #expect(try await rival.lock("turn", waiting: .zero) != nil)
@@ -57,7 +57,7 @@ import Testing
     @Test func aHolderElsewhereIsKnownByItsConnectionAndThenByItsRenewals() async throws {
         let fleet = try await Fleet()
         let holder = try await Self.stoppedHolder(on: fleet.machine())
-        let rival = try await fleet.replica().ledger.journal
+        let rival = try await fleet.replica().storage.journal
         try await fleet.sql("\(Self.elsewhere), source_version = 3600000")
         #expect(try await rival.lock("turn", waiting: .milliseconds(100)) == nil)
 
@@ -77,7 +77,7 @@ import Testing
         let fleet = try await Fleet()
         let stores = try await fleet.replica()
         try await stores.secrets.save(Secret("1"), for: item("pin"))
-        let held = try #require(try await stores.ledger.journal.lock("turn", waiting: .zero))
+        let held = try #require(try await stores.storage.journal.lock("turn", waiting: .zero))
         try await fleet.sql("DELETE FROM keyberth_staged")
         let before = try await fleet.content()
         #expect(await failure { try await stores.secrets.save(Secret("2"), for: item("pin")) }?.code == .unreachable)
@@ -88,7 +88,7 @@ import Testing
 
     @Test func aReleaseThatACrashUndidBlocksNobody() async throws {
         let fleet = try await Fleet()
-        let (holder, rival) = (try await fleet.replica().ledger.journal, try await fleet.replica().ledger.journal)
+        let (holder, rival) = (try await fleet.replica().storage.journal, try await fleet.replica().storage.journal)
         for staysBusy in [false, true] {
             let other = staysBusy ? try await holder.lock("other", waiting: .zero) : nil
             let held = try #require(try await holder.lock("turn", waiting: .zero))
@@ -103,7 +103,7 @@ import Testing
     /// Release 1.0.0 knows only the session's advisory lock.
     @Test func theFirstReleaseIsKeptOutAndKeepsOthersOut() async throws {
         let fleet = try await Fleet()
-        let journal = try await fleet.replica().ledger.journal
+        let journal = try await fleet.replica().storage.journal
         let address = try ServerAddress(fleet.url, environment: [:], timeout: .seconds(60))
         let old = ConnectionPool(to: address, size: 1, timeout: .seconds(60))
         let tryLock: @Sendable (Connection) throws -> Bool = {

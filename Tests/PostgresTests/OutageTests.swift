@@ -60,8 +60,8 @@ import Testing
         try await fleet.dropConnections()
         #expect(try await stores.sessions.read(ada) == .value(session("1")))
         try await fleet.dropConnections()
-        try await stores.ledger.store.write(
-            Secret("x"), to: item("x"), details: stores.ledger.details, expecting: .absent)
+        try await stores.storage.store.write(
+            Secret("x"), to: item("x"), details: stores.storage.details, expecting: .absent)
         try await fleet.dropConnections()
         try await stores.sessions.save(session("2"), for: ada)
         #expect(try await stores.sessions.read(ada) == .value(session("2")))
@@ -91,7 +91,7 @@ import Testing
         let fleet = try await Fleet(on: PrivatePostgres())
         let patient = try await fleet.replica(timeout: .seconds(3000), poolSize: 1)
         try await patient.sessions.save(session("1"), for: ada)
-        let held = try #require(try await patient.ledger.journal.lock("held", waiting: .zero))
+        let held = try #require(try await patient.storage.journal.lock("held", waiting: .zero))
         let rival = try await fleet.replica()
         fleet.server.setPaused(true)
         defer { fleet.server.setPaused(false) }
@@ -100,7 +100,7 @@ import Testing
         let stuck: [Task<Void, any Error>] = [
             Task { _ = try await patient.sessions.read(ada) }, Task { _ = try await patient.sessions.read(ada) },
             Task { _ = try await rival.sessions.read(ada) }, Task { _ = try await rival.sessions.read(ada) },
-            Task { _ = try await patient.ledger.journal.lock("abandoned", waiting: .zero) },
+            Task { _ = try await patient.storage.journal.lock("abandoned", waiting: .zero) },
         ]
         let hasty = try await fleet.replica(timeout: .milliseconds(200))
         #expect(try await hasty.sessions.read(ada) == .temporarilyUnavailable(.timedOut))
@@ -110,9 +110,9 @@ import Testing
 
         fleet.server.setPaused(false)
         #expect(try await patient.sessions.read(ada) == .value(session("1")))
-        await (try #require(try await patient.ledger.journal.lock("abandoned", waiting: .seconds(60)))).release()
-        #expect(try await rival.ledger.journal.lock("held", waiting: .zero) == nil)
+        await (try #require(try await patient.storage.journal.lock("abandoned", waiting: .seconds(60)))).release()
+        #expect(try await rival.storage.journal.lock("held", waiting: .zero) == nil)
         await held.release()
-        #expect(try await rival.ledger.journal.lock("held", waiting: .seconds(60)) != nil)
+        #expect(try await rival.storage.journal.lock("held", waiting: .seconds(60)) != nil)
     }
 }

@@ -20,7 +20,7 @@ import Testing
         for error in [
             await failure { _ = try await blind.sessions.read(ada) },
             await failure { try await blind.sessions.save(session("2"), for: ada) },
-            await failure { _ = try await blind.ledger.journal.lock("turn", waiting: .zero) },
+            await failure { _ = try await blind.storage.journal.lock("turn", waiting: .zero) },
             await failure { try await Stores.erase(blind.configuration, plugins: Backend.plugins) },
         ] {
             #expect(error?.code == .configuration && error?.message.contains("\"apart\"") == true)

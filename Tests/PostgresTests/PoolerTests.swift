@@ -20,9 +20,9 @@ import Testing
         let stores = try await fleet.replica(url: url)
         try await Conformance.check(stores, controls: LockControls(stores))
         #expect(try await stores.rekey().damaged == 0)
-        let held = try #require(try await stores.ledger.journal.lock("turn", waiting: .zero))
+        let held = try #require(try await stores.storage.journal.lock("turn", waiting: .zero))
         #expect(try await fleet.server.query(state, at: url) == before)
-        #expect(try await fleet.replica().ledger.journal.lock("turn", waiting: .zero) == nil)
+        #expect(try await fleet.replica().storage.journal.lock("turn", waiting: .zero) == nil)
         await held.release()
         withExtendedLifetime(pooler) {}
     }
@@ -80,7 +80,7 @@ import Testing
         let fleet = try await Fleet()
         let pooler = try await PrivatePgBouncer(before: fleet.server, mode: "session")
         let stores = try await fleet.replica(url: pooler.url(for: fleet.url), options: ["poolMode": "session"])
-        let held = try #require(try await stores.ledger.journal.lock("turn", waiting: .zero))
+        let held = try #require(try await stores.storage.journal.lock("turn", waiting: .zero))
         #expect(try await fleet.sql("SELECT pg_try_advisory_lock(\(Lease.key("lock/turn", in: Sandbox.app)))") == "f")
         await held.release()
         withExtendedLifetime(pooler) {}

@@ -13,9 +13,9 @@ import Testing
         let address = try ServerAddress(fleet.url, environment: [:], timeout: .seconds(60))
         let listener = ConnectionPool(to: address, size: 1, timeout: .seconds(60))
         try await listener.read { _ = try $0.run(Query("LISTEN keyberth")) }
-        try await stores.ledger.journal.update(ada) { $0.refresh = .interrupted }
+        try await stores.storage.journal.update(ada) { $0.markExported() }
         try await fleet.sql("NOTIFY keyberth, 'between'")
-        try await stores.ledger.journal.update(ada) { $0.signOut(at: stores.ledger.now(), revoking: false) }
+        try await stores.storage.journal.update(ada) { $0.signOut(at: stores.storage.now(), revoking: false) }
         let heard = try await listener.read { connection in
             var payloads: [String] = []
             while payloads.count < 2 {

@@ -22,10 +22,10 @@ import Testing
     @Test func theNotesOfARecordNameItsIssuer() async throws {
         let rig = try await Rig()
         try await rig.stores.sessions.save(session, for: rig.ada)
-        let ledger = rig.stores.ledger
-        let id = SecretID.session(rig.ada, try #require(await ledger.live(rig.ada)).generation)
-        try await ledger.store.write(
-            Secret(bytes: fixture("notes.bin")), to: id, details: ledger.details, expecting: nil)
+        let storage = rig.stores.storage
+        let id = SecretID.session(rig.ada, try #require(await SessionReader(storage).session(of: rig.ada)).generation)
+        try await storage.store.write(
+            Secret(bytes: fixture("notes.bin")), to: id, details: storage.details, expecting: nil)
         let stored = AuthSession(accessToken: Secret("access-1"), refreshToken: Secret("refresh-1"))
         #expect(try await rig.stores.sessions.read(rig.ada) == .value(stored))
         #expect(
@@ -52,7 +52,7 @@ import Testing
         #expect(try await journal.entry(for: AccountID("ada"))?.isSettled == true)
         let bob = try #require(entries[AccountID("bob")])
         #expect(bob.current == nil && bob.signedOutAt == 1_800_000_000)
-        #expect(bob.leftovers.map(\.work) == [[.snapshots, .revocation, .deletion]])
+        #expect(bob.ended.map(\.work) == [[.snapshots, .revocation, .deletion]])
         #expect(try entries[AccountID("eve")]?.refresh == .running(7))
     }
 

@@ -12,7 +12,7 @@ import Testing
         let stores = try await vault.open()
         try await stores.lockAll()
         try await stores.unlock(UnlockRequest(passphrase: Vault.passphrase, reach: .thisProcess))
-        let keeper = try #require(stores.ledger.store as? SealedStore).keeper
+        let keeper = try #require(stores.storage.store as? SealedStore).keeper
         let keyset = try #require(try await keeper.keyset())
         let details = SecretDetails(protection: .whenUnlocked, thisDeviceOnly: true)
         let classKey = try #require(try await keeper.key(for: details, in: keyset).get()?.revealBytes())

@@ -62,7 +62,7 @@ import Testing
         for account in ["ada", "bob", "eve"] { try await sandbox.keyberth("login", account, input: reply) }
         try await sandbox.keyberth("logout", "eve")
         try Folder.remove(sandbox.dataFolder)
-        let journal = try await running.open().ledger.journal
+        let journal = try await running.open().storage.journal
         func damaged() async throws -> [Bool] {
             var found: [Bool] = []
             for name in ["ada", "bob", "eve"] {

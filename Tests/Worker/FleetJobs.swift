@@ -12,7 +12,7 @@ let fleetJobs: [String: Job] = [
     "hold-database-lock": { arguments in
         let stores = try await Stores.open(
             StoreConfiguration.load(app: "com.example.walks"), plugins: [.postgres, .preferences])
-        let held = try await stores.ledger.journal.lock(arguments[0], waiting: .seconds(60))
+        let held = try await stores.storage.journal.lock(arguments[0], waiting: .seconds(60))
         say(held == nil ? "refused" : "held")
         try await Task.sleep(for: .seconds(600))
         await held?.release()
@@ -25,7 +25,7 @@ let fleetJobs: [String: Job] = [
         for configuration in configurations {
             let real = try await Stores(
                 unchecked: configuration, plugins: [.preferences, .vault, .secretService, .postgres]
-            ).ledger
+            ).storage
             let store = DoomedStore(
                 base: real.store, journal: DoomedJournal(base: real.journal, fuse: fuse), fuse: fuse)
             plugins.append(StorePlugin(name: configuration.sessions.backend) { _ in store })

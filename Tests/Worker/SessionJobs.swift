@@ -28,7 +28,7 @@ private func openConfigured() async throws -> Stores {
     let stores = try await Stores.open(
         configuration,
         plugins: [
-            StorePlugin(name: "fused") { _ in FusedStore(real: real.ledger, fuse: fuse) },
+            StorePlugin(name: "fused") { _ in FusedStore(real: real.storage, fuse: fuse) },
             StorePlugin(name: "fused-snapshots", refusingSecretsBecause: "") { _ in
                 FusedSnapshots(base: real.snapshots, fuse: fuse)
             },
@@ -76,7 +76,7 @@ private final class Fuse: Sendable {
 }
 
 private struct FusedStore: JournalingStore, SessionJournal {
-    let real: SessionLedger
+    let real: SessionStorage
     let fuse: Fuse
 
     var capabilities: Capabilities { real.store.capabilities }

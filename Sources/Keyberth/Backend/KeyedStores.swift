@@ -30,13 +30,3 @@ package protocol KeySourceChangingStore: SecretStore {
 package protocol NamelessCountingStore: SecretStore {
     func countNamelessRecords() async throws -> Int
 }
-
-extension SecretStore {
-    /// What a report should say of records that no listing shows.
-    package func namelessRecords() async throws -> [SkippedItem] {
-        guard let count = try await (self as? any NamelessCountingStore)?.countNamelessRecords(), count > 0 else {
-            return []
-        }
-        return [SkippedItem("records with no readable name (\(count))", because: "They are damaged.")]
-    }
-}

@@ -63,11 +63,30 @@ package struct MigrationFence: Sendable {
         return try await journal.update(.store) { if $0.fence == old { $0 = JournalEntry(fence: new) } }.fence
     }
 
-    /// Throws if the store's content is not the truth: it has moved, or has not arrived yet.
-    package func checkReadable() async throws { try Self.refuse(try await state()) }
+    /// Runs a read, and throws if the store's content is not the truth: it has moved, or has not arrived yet.
+    /// The fence is looked at last, because a migration that switches meanwhile goes on to empty the store.
+    ///
+    /// What a migration had to leave behind stays readable in its source, if `isLeftBehind` says that this is such.
+    package func reading<Value>(
+        keepingIf isLeftBehind: (Value) -> Bool = { _ in false }, _ read: () async throws -> Value
+    ) async throws -> Value {
+        let value: Value = try await read()
+        let seen: State? = try await state()
+        if seen == .incoming || !isLeftBehind(value) { try Self.refuse(seen) }
+        return value
+    }
 
-    /// Waits for a running migration, and throws if the store is not the one to write to.
-    package func checkWritable() async throws {
+    /// Runs a change that a migration must not miss. It waits for one that is running, and throws if the store is not
+    /// the one to write to.
+    package func writing<Value>(_ change: () async throws -> Value) async throws -> Value {
+        try await waitUntilWritable()
+        let value: Value = try await change()
+        try await StoreError.writing { try await waitUntilWritable() }
+        return value
+    }
+
+    /// The first half of ``writing(_:)``, for a change under a generation's lock, which a migration takes too.
+    func waitUntilWritable() async throws {
         let seen: State? = try await state()
         guard seen == .frozen else { return try Self.refuse(seen) }
         try await journal.withLock(Self.lockName, waiting: timeout, for: "a migration to finish") {
@@ -75,13 +94,8 @@ package struct MigrationFence: Sendable {
         }
     }
 
-    /// Runs a change that a migration must not miss.
-    package func admit<Value>(_ change: () async throws -> Value) async throws -> Value {
-        try await checkWritable()
-        let value: Value = try await change()
-        try await StoreError.writing { try await checkWritable() }
-        return value
-    }
+    /// Throws as a read would.
+    func checkReadable() async throws { try await reading {} }
 
     private static func refuse(_ state: State?) throws {
         switch state {

@@ -6,13 +6,3 @@ package protocol RelocatableStore: SecretStore {
     /// Records that the configured place is the right one, even if nothing was stored there.
     func finishRelocation() async throws
 }
-
-extension Stores {
-    package func allowRelocation() {
-        for case let store as any RelocatableStore in secretStores { store.allowRelocation() }
-    }
-
-    func finishRelocation() async throws {
-        for case let store as any RelocatableStore in secretStores { try await store.finishRelocation() }
-    }
-}

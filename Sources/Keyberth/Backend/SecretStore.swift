@@ -55,3 +55,10 @@ public struct SecretListing: Sendable, Hashable {
         self.details = details
     }
 }
+
+extension SecretStore {
+    /// A secret, or nil if it is missing or damaged. Throws if the store is unavailable.
+    package func intact(_ id: SecretID) async throws -> StoredSecret? {
+        do { return try await read(id).get() } catch let error as StoreError where error.code == .damaged { return nil }
+    }
+}

@@ -35,12 +35,6 @@ public struct BackendSettings: Hashable, Sendable, CustomStringConvertible, Cust
         }
     }
 
-    package func details(in store: any SecretStore) -> SecretDetails {
-        SecretDetails(
-            protection: protection ?? .afterFirstUnlock,
-            thisDeviceOnly: thisDeviceOnly ?? (store.capabilities.thisDeviceOnly != .unsupported))
-    }
-
     /// These settings, with those of `sessions` filled in if both name the same store.
     func inheriting(from sessions: BackendSettings) -> BackendSettings {
         guard backend.lowercased() == sessions.backend.lowercased(), url == nil || url == sessions.url else {

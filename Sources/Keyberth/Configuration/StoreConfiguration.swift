@@ -1,5 +1,10 @@
-public import FoundationEssentials
 import KeyberthSystem
+
+#if canImport(FoundationEssentials)
+public import FoundationEssentials
+#else
+public import Foundation
+#endif
 
 /// Which backends an app uses, and how. Load it from a file or build it in code.
 public struct StoreConfiguration: Sendable, CustomStringConvertible, CustomReflectable {

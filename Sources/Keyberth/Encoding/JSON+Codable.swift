@@ -1,4 +1,8 @@
+#if canImport(FoundationEssentials)
 package import FoundationEssentials
+#else
+package import Foundation
+#endif
 
 extension JSON {
     /// Encodes an app's value, with sorted keys and dates in ISO 8601, which programs in any language can read.

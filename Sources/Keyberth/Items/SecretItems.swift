@@ -42,7 +42,7 @@ public struct SecretItems: Sendable {
     public func remove(_ id: SecretID, expecting expected: SecretVersion? = nil) async throws {
         try Self.refuseReserved(id)
         try await probe.measure(.removeSecret, protection: nil) {
-            try await fenced { try await store.remove(id, expecting: expected) }
+            try await writing { try await store.remove(id, expecting: expected) }
         }
     }
 
@@ -50,9 +50,12 @@ public struct SecretItems: Sendable {
     public func list(matching query: SecretQuery = SecretQuery()) async throws -> [SecretListing] {
         let service: String? = try query.service.map { try Text.identifier($0, of: "service name") }
         let account: String? = try query.account.map { try Text.identifier($0, of: "secret's name") }
-        let found: [SecretListing] = try await store.list(service: service, account: account)
-            .filter { !$0.id.isReserved && query.matches($0.details) }
-        if found.isEmpty { try await fence?.checkReadable() } else { await noteContent() }
+        let found: [SecretListing] = try await reading(keepingIf: { !$0.isEmpty }) {
+            try await store.list(service: service, account: account).filter {
+                !$0.id.isReserved && query.matches($0.details)
+            }
+        }
+        if !found.isEmpty { await noteContent() }
         return found.sorted { ($0.id.service, $0.id.account) < ($1.id.service, $1.id.account) }
     }
 
@@ -70,14 +73,12 @@ public struct SecretItems: Sendable {
 
     /// Reads an item or one of Keyberth's own records.
     package func readAny(_ id: SecretID) async throws -> ReadOutcome<StoredSecret> {
-        let outcome: ReadOutcome<StoredSecret> = try await store.read(id)
-        if case .temporarilyUnavailable = outcome { return outcome }
         do {
-            // What a migration had to leave behind stays readable there, but a copy that has not arrived may be stale.
-            let mustCheck: Bool = outcome == .missing ? true : try await fence?.state() == .incoming
-            if mustCheck { try await fence?.checkReadable() }
-            if case .value = outcome { await noteContent() }
-            return outcome
+            guard let found = try await reading(keepingIf: { $0 != nil }, { try await store.read(id).get() }) else {
+                return .missing
+            }
+            await noteContent()
+            return .value(found)
         } catch {
             return try ReadOutcome(catching: error)
         }
@@ -93,7 +94,7 @@ public struct SecretItems: Sendable {
 
     /// Runs a write, and then records the backend. One that never worked must not stand in the way of another.
     private func noted(_ write: () async throws -> SecretVersion) async throws -> SecretVersion {
-        let version: SecretVersion = try await fenced(write)
+        let version: SecretVersion = try await writing(write)
         do {
             if !(store is any VolatileStore) { try await record.noteUse() }
         } catch let error as StoreError where error.code != .configuration {
@@ -109,9 +110,16 @@ public struct SecretItems: Sendable {
         if record.isFirstSightOfContent(), !(store is any VolatileStore) { await record.noteIfAbsent() }
     }
 
-    private func fenced<Value>(_ change: () async throws -> Value) async throws -> Value {
+    private func writing<Value>(_ change: () async throws -> Value) async throws -> Value {
         guard let fence else { return try await change() }
-        return try await fence.admit(change)
+        return try await fence.writing(change)
+    }
+
+    private func reading<Value>(keepingIf isLeftBehind: (Value) -> Bool, _ read: () async throws -> Value) async throws
+        -> Value
+    {
+        guard let fence else { return try await read() }
+        return try await fence.reading(keepingIf: isLeftBehind, read)
     }
 
     private static func refuseReserved(_ id: SecretID) throws {

@@ -1,17 +1,23 @@
 import KeyberthSystem
 
-extension Stores {
-    /// What is wrong and how to mend it, and what the configuration does and does not protect against. It mends nothing.
-    public func examine() async -> [Finding] {
+/// Finds what is wrong with an app's stores, for `keyberth doctor`. It mends nothing.
+struct Examination: Sendable {
+    private let stores: OpenStores
+
+    init(_ stores: OpenStores) { self.stores = stores }
+
+    func run(fileKeys: (any FileKeyChecking)?) async -> [Finding] {
         var findings: [Finding] = []
-        do { _ = try await conflictingBackend() } catch { findings.append(Finding("backend", error)) }
-        var stores: [any ExaminableStore] = secretStores.compactMap { $0 as? any ExaminableStore }
-        if separateSnapshotStore == nil, let examinableSnapshots { stores.append(examinableSnapshots) }
-        for store in stores {
+        do { _ = try await stores.conflictingBackend() } catch { findings.append(Finding("backend", error)) }
+        var examinable: [any ExaminableStore] = stores.secretStores.compactMap { $0 as? any ExaminableStore }
+        if stores.separateSnapshotStore == nil, let snapshots = stores.examinableSnapshots {
+            examinable.append(snapshots)
+        }
+        for store in examinable {
             for finding in await store.examine() where !findings.contains(finding) { findings.append(finding) }
         }
         do {
-            try await (self as? any FileKeyChecking)?.checkPublicFileKey(mending: false)
+            try await fileKeys?.checkPublicFileKey(mending: false)
         } catch {
             findings.append(Finding("protected files", error))
         }
@@ -21,10 +27,11 @@ extension Stores {
     private func sessionFindings() async -> [Finding] {
         var findings: [Finding] = []
         do {
-            for account in try await sessions.accounts() {
+            for account in try await SessionReader(stores.storage).accounts() {
                 do {
                     // A store that does not answer would cost a time-out for each account.
-                    if case .temporarilyUnavailable(let reason) = try await sessions.read(account), !reason.needsUnlock
+                    if case .temporarilyUnavailable(let reason) = try await SessionReader(stores.storage).read(account),
+                        !reason.needsUnlock
                     {
                         break
                     }
@@ -33,7 +40,7 @@ extension Stores {
                     if findings.count == 20 { break }
                 }
             }
-            if case let count = try await ledger.journal.entries(onlyWithPendingWork: true).count, count > 0 {
+            if case let count = try await stores.storage.journal.entries(onlyWithPendingWork: true).count, count > 0 {
                 findings.append(
                     Finding(
                         .warning, "sessions", "Accounts with pending work: \(count).",
@@ -46,11 +53,11 @@ extension Stores {
     }
 
     private func modeFindings() async -> [Finding] {
-        let (data, keys): (String, String) = (context.dataFolder, context.keyFolder)
+        let (data, keys): (String, String) = (stores.context.dataFolder, stores.context.keyFolder)
         // Widgets that run as another user are let in on purpose, and hold nothing secret.
         let shared: String = "\(data)/widgets"
         do {
-            let loose: [String] = try await performFileWork(on: data, within: configuration.timeout) { _ in
+            let loose: [String] = try await performFileWork(on: data, within: stores.configuration.timeout) { _ in
                 try Self.loosePaths(under: data, except: shared) + Self.loosePaths(under: keys, except: shared)
             }
             guard let first = loose.first else {
@@ -77,7 +84,7 @@ extension Stores {
     }
 
     private var limitFindings: [Finding] {
-        let capabilities: Capabilities = secrets.capabilities
+        let capabilities: Capabilities = stores.secrets.capabilities
         let settings: [String] =
             Protection.all.map { "\($0) \(capabilities[$0])" } + [
                 "thisDeviceOnly \(capabilities.thisDeviceOnly)",

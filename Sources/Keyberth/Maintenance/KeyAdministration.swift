@@ -1,26 +1,25 @@
-extension Stores {
-    /// Whether any of the stores is behind a passphrase.
-    public var usesPassphrase: Bool { !passphraseStores.isEmpty }
+/// Makes an app's stores, and changes their passphrase and their keys.
+package struct KeyAdministration: Sendable {
+    private let stores: OpenStores
 
-    /// Makes the stores that do not exist yet, and says whether there were any.
-    /// Only a store with a passphrase needs this: the others are made on first use.
-    @discardableResult
-    public func initialize(passphrase: Secret? = nil) async throws -> Bool {
+    package init(_ stores: OpenStores) { self.stores = stores }
+
+    var usesPassphrase: Bool { !passphraseStores.isEmpty }
+
+    func initialize(passphrase: Secret?) async throws -> Bool {
         // The stores share one passphrase, so none is made under a new one beside another that exists.
         if let passphrase, passphraseStores.count > 1 {
             for store in passphraseStores { try await store.verify(passphrase: passphrase) }
         }
         var madeAny: Bool = false
-        for case let store as any PassphraseStore in secretStores
+        for case let store as any PassphraseStore in stores.secretStores
         where try await store.initialize(passphrase: passphrase) {
             madeAny = true
         }
         return madeAny
     }
 
-    /// Changes the passphrase of every store that has one. The keys and records stay as they are.
-    /// If it is interrupted between two stores, call it again.
-    public func changePassphrase(from old: Secret, to new: Secret) async throws {
+    func changePassphrase(from old: Secret, to new: Secret) async throws {
         try checkUsesPassphrase()
         // All are checked before any is changed. An interrupted change has left some under the new passphrase.
         var unchanged: [any PassphraseStore] = []
@@ -38,18 +37,16 @@ extension Stores {
         for store in unchanged { try await store.changePassphrase(from: old, to: new) }
     }
 
-    /// Encrypts every record under new keys, while other processes go on working. After a kill, call it again.
-    @discardableResult
-    public func rekey(passphrase: Secret? = nil, progress: @escaping @Sendable (WorkProgress) -> Void = { _ in })
+    func rekey(passphrase: Secret?, progress: @escaping @Sendable (WorkProgress) -> Void)
         async throws -> RekeyReport
     {
-        let stores: [any RekeyableStore] = secretStores.compactMap { $0 as? any RekeyableStore }
-        guard !stores.isEmpty else {
+        let rekeyable: [any RekeyableStore] = stores.secretStores.compactMap { $0 as? any RekeyableStore }
+        guard !rekeyable.isEmpty else {
             throw StoreError(
-                .unsupported, "The backend \(configuration.sessions) has no keys that Keyberth can replace.")
+                .unsupported, "The backend \(stores.configuration.sessions) has no keys that Keyberth can replace.")
         }
         var total: RekeyReport = RekeyReport(rekeyed: 0, damaged: 0)
-        for store in stores {
+        for store in rekeyable {
             let report: RekeyReport = try await store.rekey(passphrase: passphrase, progress: progress)
             total = RekeyReport(rekeyed: total.rekeyed + report.rekeyed, damaged: total.damaged + report.damaged)
         }
@@ -64,6 +61,6 @@ extension Stores {
     }
 
     private var passphraseStores: [any PassphraseStore] {
-        secretStores.compactMap { $0 as? any PassphraseStore }.filter(\.usesPassphrase)
+        stores.secretStores.compactMap { $0 as? any PassphraseStore }.filter(\.usesPassphrase)
     }
 }

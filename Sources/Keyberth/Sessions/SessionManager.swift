@@ -1,5 +1,10 @@
-import FoundationEssentials
 import KeyberthSystem
+
+#if canImport(FoundationEssentials)
+import FoundationEssentials
+#else
+import Foundation
+#endif
 
 /// Signs accounts in and out, and keeps their tokens fresh.
 ///
@@ -9,25 +14,24 @@ public final class SessionManager: Sendable {
     /// A token with more seconds left than this is worth handing out while its refresh is slow or fails.
     private static let usefulLife: Double = 10
 
-    private let ledger: SessionLedger
+    private let storage: SessionStorage
     private let authority: TokenAuthority?
     private let options: Options
     private let schedule: RefreshSchedule
     private let refresher: Refresher?
     private let background: BackgroundWork?
 
-    /// Makes a manager. Without an `authority` it neither refreshes nor revokes.
-    public init(stores: Stores, authority: TokenAuthority? = nil, options: Options = Options()) {
+    init(_ storage: SessionStorage, authority: TokenAuthority?, options: Options) {
         let schedule: RefreshSchedule = RefreshSchedule(margin: options.refreshMargin)
-        ledger = stores.ledger
+        self.storage = storage
         self.authority = authority
         self.options = options
         self.schedule = schedule
         refresher = (options.isReadOnly ? nil : authority).map {
-            Refresher(ledger: stores.ledger, authority: $0, options: options, schedule: schedule)
+            Refresher(storage: storage, authority: $0, options: options, schedule: schedule)
         }
         background =
-            options.worksInBackground ? BackgroundWork(stores.ledger, authority: authority, options: options) : nil
+            options.worksInBackground ? BackgroundWork(storage, authority: authority, options: options) : nil
     }
 
     /// Starts a new session for the account, in place of any it had. It belongs to this manager's authority.
@@ -36,8 +40,9 @@ public final class SessionManager: Sendable {
     /// If the new session cannot be stored, `old` stays signed in.
     public func signIn(_ session: AuthSession, as account: AccountID, replacing old: AccountID? = nil) async throws {
         defer { background?.wake() }
-        let issuer: Issuer? = if let authority { authority.issuer } else { ledger.presumedIssuer }
-        try await ledger.signIn(session, from: issuer, as: account, replacing: old, revoker: revoker(on: .signOut))
+        let issuer: Issuer? = if let authority { authority.issuer } else { storage.presumedIssuer }
+        try await SignIn(storage).run(
+            session, from: issuer, as: account, replacing: old, revoker: revoker(on: .signOut))
     }
 
     /// Returns a valid access token, refreshing it if it is about to expire or equals `rejected`.
@@ -47,14 +52,14 @@ public final class SessionManager: Sendable {
     /// Only the error ``StoreError/Code/signedOut`` means that the user must sign in again.
     public func accessToken(for account: AccountID, rejected: Secret? = nil) async throws -> Secret {
         while true {
-            let live: SessionLedger.Live = try await session(of: account)
-            let token: Secret = live.record.session.accessToken
+            let active: ActiveSession = try await session(of: account)
+            let token: Secret = active.record.session.accessToken
             let isRejected: Bool = token == rejected
-            guard isRejected || schedule.isDue(live, at: ledger.now()) else { return token }
-            let isStillGood: Bool = !isRejected && secondsLeft(of: live) > Self.usefulLife
+            guard isRejected || schedule.isDue(active, at: storage.now()) else { return token }
+            let isStillGood: Bool = !isRejected && secondsLeft(of: active) > Self.usefulLife
             do {
                 guard let refresher else { throw cannotRefresh(account) }
-                if let next = try await refresher.token(after: live, of: account, isStillGood: isStillGood) {
+                if let next = try await refresher.token(after: active, of: account, isStillGood: isStillGood) {
                     return next
                 }
             } catch {
@@ -62,8 +67,8 @@ public final class SessionManager: Sendable {
                 if code != .expired, !isStillGood { background?.wake() }
                 if isRejected || code == .signedOut || error is CancellationError { throw error }
                 // An early refresh that fails is no reason to withhold a token that still works.
-                guard isStillGood || code == .expired, secondsLeft(of: live) > 0 else { throw error }
-                if try await ledger.current(of: account) == live.generation { return token }
+                guard isStillGood || code == .expired, secondsLeft(of: active) > 0 else { throw error }
+                if try await storage.currentGeneration(of: account) == active.generation { return token }
             }
         }
     }
@@ -71,9 +76,9 @@ public final class SessionManager: Sendable {
     /// What ``accessToken(for:rejected:)`` gives, unless that might call the server.
     package func storedAccessToken(for account: AccountID, rejected: Secret?) async throws -> Secret? {
         guard refresher != nil else { return try await accessToken(for: account, rejected: rejected) }
-        let live: SessionLedger.Live = try await session(of: account)
-        let token: Secret = live.record.session.accessToken
-        return token == rejected || schedule.isDue(live, at: ledger.now()) ? nil : token
+        let active: ActiveSession = try await session(of: account)
+        let token: Secret = active.record.session.accessToken
+        return token == rejected || schedule.isDue(active, at: storage.now()) ? nil : token
     }
 
     /// Whether ``shutdown()`` has anything to wait for.
@@ -84,7 +89,7 @@ public final class SessionManager: Sendable {
     public func waitUntilUnlocked(for account: AccountID, timeout: Duration) async throws {
         let deadline: Deadline = Deadline(after: timeout)
         var pause: Backoff = Backoff(from: .milliseconds(20), to: .milliseconds(400))
-        while case .temporarilyUnavailable(let reason) = try await ledger.load(account) {
+        while case .temporarilyUnavailable(let reason) = try await SessionReader(storage).read(account) {
             if deadline.hasPassed { throw reason.error }
             try await Task.sleep(for: min(pause.next(), deadline.remaining))
         }
@@ -94,7 +99,7 @@ public final class SessionManager: Sendable {
     /// It succeeds while the store is locked, while the server is away, and during a refresh.
     @discardableResult
     public func signOut(_ account: AccountID) async throws -> [PendingWork] {
-        let pending: [PendingWork] = try await ledger.signOut(account, revoker: revoker(on: .signOut))
+        let pending: [PendingWork] = try await SignOut(storage).run(account, revoker: revoker(on: .signOut))
         if !pending.isEmpty { background?.wake() }
         return pending
     }
@@ -105,10 +110,10 @@ public final class SessionManager: Sendable {
     @discardableResult
     public func finishPendingWork() async throws -> [PendingWork] {
         let unsaved: [PendingWork] = await refresher?.unsavedReplies() ?? []
-        let deadline: Deadline = Deadline(after: ledger.timeout + (authority.map(options.serverTimeout) ?? .zero))
-        let pending: [PendingWork] = try await ledger.finishWork(
-            revoker: revoker(on: .request), width: options.cleanupWidth, until: deadline)
-        await ledger.blankSnapshotsEndedElsewhere(until: deadline)
+        let deadline: Deadline = Deadline(after: storage.timeout + (authority.map(options.serverTimeout) ?? .zero))
+        let pending: [PendingWork] = try await Cleanup(storage, revoker: revoker(on: .request)).finishAll(
+            width: options.cleanupWidth, until: deadline)
+        await LocalCleanup(storage).blankSnapshotsEndedElsewhere(until: deadline)
         return unsaved + pending
     }
 
@@ -117,7 +122,7 @@ public final class SessionManager: Sendable {
     /// A clock may have jumped, so what it finds over is removed by a call at least an hour later.
     @discardableResult
     public func prune() async throws -> PruneReport {
-        try await ledger.prune(retention: options.retention, idleLimit: options.idleLimit)
+        try await Pruning(storage, options: options).run()
     }
 
     /// Stops the background work, starts no more refreshes, and waits until those that have been sent are saved.
@@ -133,19 +138,21 @@ public final class SessionManager: Sendable {
     }
 
     /// What happens to sessions from now on, through this manager's ``Stores``. Other processes' doings are not seen.
-    public func events() -> AsyncStream<SessionEvent> { ledger.events.listen() }
+    public func events() -> AsyncStream<SessionEvent> { storage.events.listen() }
 
-    private func session(of account: AccountID) async throws -> SessionLedger.Live {
-        guard let live = try await ledger.load(account).get() else { throw StoreError.signedOut(account) }
-        return live
+    private func session(of account: AccountID) async throws -> ActiveSession {
+        guard let active = try await SessionReader(storage).read(account).get() else {
+            throw StoreError.signedOut(account)
+        }
+        return active
     }
 
-    private func secondsLeft(of live: SessionLedger.Live) -> Double {
-        live.record.expiry?.timeIntervalSince(ledger.now()) ?? .infinity
+    private func secondsLeft(of active: ActiveSession) -> Double {
+        active.record.expiry?.timeIntervalSince(storage.now()) ?? .infinity
     }
 
     private func revoker(on occasion: Revoker.Occasion) -> Revoker? {
-        authority.map { Revoker($0, in: ledger, on: occasion, options: options) }
+        authority.map { Revoker($0, in: storage, on: occasion, options: options) }
     }
 
     private func cannotRefresh(_ account: AccountID) -> StoreError {

@@ -1,111 +1,105 @@
 import KeyberthSystem
 
-extension SessionLedger {
-    /// Reads the account's session, and reports it to the diagnostics hook.
-    func load(_ account: AccountID) async throws -> ReadOutcome<Live> {
-        if let (generation, outcome) = try remembered(account) {
-            return try outcome.map { try Live($0, of: generation) }
-        }
-        return try await probe.read(.readSession, protection: \.stored.details.protection) {
+/// Reads sessions, and tells a sign-out from damage.
+package struct SessionReader: Sendable {
+    private let storage: SessionStorage
+
+    package init(_ storage: SessionStorage) { self.storage = storage }
+
+    /// Reads the account's session for the app, and reports that to the diagnostics hook.
+    func read(_ account: AccountID) async throws -> ReadOutcome<ActiveSession> {
+        try await storage.probe.read(.readSession, protection: \.stored.details.protection) {
             do {
-                if let (generation, outcome) = try await shortcut?.settledSession(of: account), outcome != .missing {
-                    return try outcome.map { try Live($0, of: generation) }
-                }
-                return try await live(account).map(ReadOutcome.value) ?? .missing
+                return try await session(of: account).map(ReadOutcome.value) ?? .missing
             } catch {
                 return try ReadOutcome(catching: error)
             }
         }
     }
 
-    /// The account's record if the store has it in memory, and no diagnostics hook is waiting to time the read.
-    func remembered(_ account: AccountID) throws -> (Generation, ReadOutcome<StoredSecret>)? {
-        probe.hook == nil ? try shortcut?.rememberedSession(of: account) : nil
+    /// The account's session, or nil if it is signed out. Throws if the store is unavailable.
+    package func session(of account: AccountID) async throws -> ActiveSession? {
+        if let (generation, outcome) = try await storage.shortcut?.settledSession(of: account),
+            let stored = try outcome.get()
+        {
+            return ActiveSession(
+                generation: generation, record: try SessionRecord(decoding: stored.value), stored: stored)
+        }
+        return try await storage.fence.reading { try await consistentSession(of: account) }.get()
     }
 
-    /// The account's session, or nil if it is signed out. Throws if the store is unavailable.
-    package func live(_ account: AccountID) async throws -> Live? {
-        let deadline: Deadline = Deadline(after: timeout)
-        var entry: JournalEntry? = try await journal.entry(for: account)
+    /// The accounts that are signed in or damaged.
+    func accounts() async throws -> [AccountID] {
+        try await storage.fence.reading {
+            let entries: [AccountID: JournalEntry] = try await storage.journal.entries(onlyWithPendingWork: false)
+            let listed: [AccountID] = entries.filter { $0.value.current != nil || $0.value.isDamaged }.map(\.key)
+            return try await accountsWithLostEntry(besides: entries).union(listed).subtracting([.store]).sorted()
+        }
+    }
+
+    func owner(for account: AccountID) async throws -> SnapshotOwner {
+        let current: @Sendable () async throws -> Generation? = { [storage] in
+            try await storage.fence.reading { try await storage.currentGeneration(of: account) }
+        }
+        // An account with no entry may have lost it. Reading the session reports that as damage.
+        let known: Generation? = try await current()
+        let found: Generation? = if let known { known } else { try await session(of: account)?.generation }
+        guard let generation = found else { throw StoreError.signedOut(account) }
+        return SnapshotOwner(generation) { try await current() == generation }
+    }
+
+    /// Reads the entry, the records and the entry again, until the two readings agree. Damage is returned and not
+    /// thrown, because a store that a migration is emptying looks damaged, and the fence has the better answer.
+    private func consistentSession(of account: AccountID) async throws -> Result<ActiveSession?, StoreError> {
+        let deadline: Deadline = Deadline(after: storage.timeout)
+        var entry: JournalEntry? = try await storage.journal.entry(for: account)
         while true {
-            let result: Result<Live?, any Error>
+            let result: Result<ActiveSession?, StoreError>
             do {
-                result = .success(try await live(account, accordingTo: entry ?? .empty))
+                result = .success(try await session(of: account, accordingTo: entry ?? .empty))
             } catch let error as StoreError where error.code == .damaged {
                 result = .failure(error)
             }
             // A sign-in or sign-out between the two reads would look like damage, or return an ended session.
-            let after: JournalEntry? = try await journal.entry(for: account)
-            if after == entry || (entry?.current != nil && after?.current == entry?.current) {
-                try await fence.checkReadable()
-                return try result.get()
-            }
+            let after: JournalEntry? = try await storage.journal.entry(for: account)
+            if after == entry || (entry?.current != nil && after?.current == entry?.current) { return result }
             if deadline.hasPassed { throw StoreError.translate(deadline.missed(waitingFor: "the session to settle")) }
             entry = after
         }
     }
 
-    private func live(_ account: AccountID, accordingTo entry: JournalEntry) async throws -> Live? {
+    private func session(of account: AccountID, accordingTo entry: JournalEntry) async throws -> ActiveSession? {
         if entry.isDamaged { throw StoreError.damagedSession(account, "Its journal entry is damaged") }
         guard let generation = entry.current else {
-            if entry.signedOutAt == nil, try await generations(of: account).contains(where: { !entry.knows($0) }) {
+            if entry.signedOutAt == nil, try await !storage.storedGenerations(of: account).allSatisfy(entry.knows) {
                 throw StoreError.damagedSession(account, "The store holds it, but the journal has no entry for it")
             }
             return nil
         }
         // The spool is read first: adoption writes the record and then removes the spool.
         let spooled: SessionRecord? =
-            entry.isRefreshing ? try await intactRecord(.spool(account, generation))?.content : nil
-        guard let stored = try await store.read(.session(account, generation)).get() else {
+            entry.isRefreshing ? try await storage.intactRecord(.spool(account, generation))?.content : nil
+        guard let stored = try await storage.store.read(.session(account, generation)).get() else {
             throw StoreError.damagedSession(account, "It is signed in, but its record is gone from the store")
         }
         let record: SessionRecord = try SessionRecord(decoding: stored.value)
-        guard let spooled, spooled.spent == record.session.credential else {
-            return Live(generation: generation, record: record, stored: stored)
-        }
-        return Live(generation: generation, record: spooled, stored: stored)
+        let newer: SessionRecord? = spooled?.spent == record.session.credential ? spooled : nil
+        return ActiveSession(generation: generation, record: newer ?? record, stored: stored)
     }
 
     /// The accounts whose record is in the store while their journal entry is lost or unreadable.
-    func orphans(besides entries: [AccountID: JournalEntry]) async throws -> Set<AccountID> {
+    private func accountsWithLostEntry(besides entries: [AccountID: JournalEntry]) async throws -> Set<AccountID> {
         // A store that cannot be listed now must not keep the journal's accounts from being listed.
-        let records: [SecretListing] = (try? await store.list(service: nil, account: nil)) ?? []
+        let records: [SecretListing] = (try? await storage.store.list(service: nil, account: nil)) ?? []
         var found: Set<AccountID> = []
         for record in records where record.id.generation != nil {
             guard let account = try? AccountID(record.id.account) else { continue }
             if let entry = entries[account], entry.current != nil || entry.signedOutAt != nil { continue }
-            do { _ = try await live(account) } catch {
+            do { _ = try await session(of: account) } catch {
                 if (error as? StoreError)?.code == .damaged { found.insert(account) }
             }
         }
         try Task.checkCancellation()
         return found
-    }
-
-    /// The generations of which the store holds a record or a spool.
-    func generations(of account: AccountID) async throws -> Set<Generation> {
-        Set(try await store.list(service: nil, account: account.description).compactMap(\.id.generation))
-    }
-
-    /// A record, or nil if it is missing or damaged.
-    func intactRecord(_ id: SecretID) async throws -> IntactRecord? {
-        do {
-            return try await store.read(id).get().map {
-                IntactRecord(id: id, stored: $0, content: try SessionRecord(decoding: $0.value))
-            }
-        } catch let error as StoreError where error.code == .damaged {
-            return nil
-        }
-    }
-}
-
-extension SessionLedger.Live {
-    /// The session's own record. The spool must have been adopted.
-    func intact(for account: AccountID) -> IntactRecord {
-        IntactRecord(id: .session(account, generation), stored: stored, content: record)
-    }
-
-    fileprivate init(_ stored: StoredSecret, of generation: Generation) throws {
-        self.init(generation: generation, record: try SessionRecord(decoding: stored.value), stored: stored)
     }
 }

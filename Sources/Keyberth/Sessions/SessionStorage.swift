@@ -1,25 +1,22 @@
+#if canImport(FoundationEssentials)
 package import FoundationEssentials
+#else
+package import Foundation
+#endif
 
-/// Sessions on top of any secret store. The journal decides who is signed in; the store only holds the records.
+/// Where sessions are kept, on top of any secret store. The journal decides who is signed in, and the store only holds
+/// the records.
 ///
 /// Whoever writes a generation's record holds one of its locks, and clean-up holds both. So a record cannot appear
 /// after clean-up has finished with its generation.
-package struct SessionLedger: SessionStore {
-    /// An account's session and what it takes to replace it.
-    package struct Live: Sendable {
-        package let generation: Generation
-        /// The spool's record if that is the newer one.
-        package let record: SessionRecord
-        package let stored: StoredSecret
-        package var isSpooled: Bool { record.spent != nil }
-    }
-
+package final class SessionStorage: Sendable {
     package let store: any SecretStore
     package let journal: any SessionJournal
-    package let snapshots: any WidgetSnapshotStore
+    package let fence: MigrationFence
     package let details: SecretDetails
     package let timeout: Duration
     package let now: @Sendable () -> Date
+    let snapshots: any WidgetSnapshotStore
     let shortcut: (any SessionShortcut)?
     let backendRecord: BackendRecord
     let probe: Probe
@@ -41,6 +38,7 @@ package struct SessionLedger: SessionStore {
         self.details = details
         self.probe = probe
         journal = context.journal(of: store)
+        fence = MigrationFence(journal: journal, timeout: context.timeout)
         timeout = context.timeout
         now = configuration.now
         shortcut = store as? any SessionShortcut
@@ -59,78 +57,33 @@ package struct SessionLedger: SessionStore {
         return issuer
     }
 
-    package var fence: MigrationFence { MigrationFence(journal: journal, timeout: timeout) }
-
-    package func read(_ account: AccountID) async throws -> ReadOutcome<AuthSession> {
-        if let (_, outcome) = try remembered(account) {
-            return try outcome.map { try SessionRecord(decoding: $0.value).session }
-        }
-        return try await load(account).map(\.record.session)
-    }
-
-    package func save(_ session: AuthSession, for account: AccountID) async throws {
-        let record: Secret = try newRecord(of: session, from: presumedIssuer)
-        try await probe.measure(.saveSession, protection: details.protection) {
-            try await fence.admit {
-                guard let generation = try await journal.entry(for: account)?.current else {
-                    return try await begin(account, with: record, replacing: nil, revoking: false)
-                }
-                try await overwrite(account, generation, with: session)
-            }
-        }
-    }
-
-    package func remove(_ account: AccountID) async throws {
-        _ = try await signOut(account, revoker: nil)
-    }
-
-    package func accounts() async throws -> [AccountID] {
-        let entries: [AccountID: JournalEntry] = try await journal.entries(onlyWithPendingWork: false)
-        let listed: [AccountID] = entries.filter { $0.value.current != nil || $0.value.isDamaged }.map(\.key)
-        let lost: Set<AccountID> = try await orphans(besides: entries)
-        // Last, because a migration that switches meanwhile goes on to empty the journal.
-        try await fence.checkReadable()
-        return lost.union(listed).subtracting([.store]).sorted()
-    }
-
-    package func owner(for account: AccountID) async throws -> SnapshotOwner {
-        // Only the long way tells an account that never signed in from one whose entry is lost.
-        let known: Generation? = try await current(of: account)
-        let found: Generation? = if let known { known } else { try await live(account)?.generation }
-        try await fence.checkReadable()
-        guard let generation = found else { throw StoreError.signedOut(account) }
-        return SnapshotOwner(generation) {
-            let latest: Generation? = try await current(of: account)
-            try await fence.checkReadable()
-            return latest == generation
-        }
-    }
-
     /// The account's current generation. A damaged entry throws rather than pass for a sign-out.
-    func current(of account: AccountID) async throws -> Generation? {
+    func currentGeneration(of account: AccountID) async throws -> Generation? {
         let entry: JournalEntry? = try await journal.entry(for: account)
         guard entry?.isDamaged != true else { throw StoreError.damagedSession(account, "Its journal entry is damaged") }
         return entry?.current
     }
 
-    private func overwrite(_ account: AccountID, _ generation: Generation, with session: AuthSession) async throws {
-        try await journal.withLock(generation.saveLock, waiting: timeout, for: "another save of this session") {
-            // If the session ended meanwhile, this save counts as having come just before. It must not sign in again.
-            guard let entry = try await journal.entry(for: account), entry.current == generation else { return }
-            let id: SecretID = .session(account, generation)
-            let record: Secret = try newRecord(of: session, from: try await issuer(in: id) ?? presumedIssuer)
-            try await store.write(record, to: id, details: details, expecting: nil)
-            if entry.isRefreshing { try await store.remove(.spool(account, generation), expecting: nil) }
+    /// The generations of which the store holds a record or a spool.
+    package func storedGenerations(of account: AccountID) async throws -> Set<Generation> {
+        Set(try await store.list(service: nil, account: account.description).compactMap(\.id.generation))
+    }
+
+    /// A record, or nil if it is missing or damaged.
+    func intactRecord(_ id: SecretID) async throws -> IntactRecord? {
+        do {
+            return try await store.read(id).get().map {
+                IntactRecord(id: id, stored: $0, content: try SessionRecord(decoding: $0.value))
+            }
+        } catch let error as StoreError where error.code == .damaged {
+            return nil
         }
     }
 
-    /// A save must be able to mend a damaged record, and to replace one of class B that it cannot read.
-    private func issuer(in id: SecretID) async throws -> Issuer? {
-        do {
-            return try await intactRecord(id)?.content.readNotes().issuer
-        } catch let error as StoreError where !error.isStall && error.code != .newerFormat {
-            return nil
-        }
+    func newRecord(of session: AuthSession, from issuer: Issuer?) throws -> Secret {
+        var record: SessionRecord = SessionRecord(session)
+        record.notes = SessionNotes(issuer: issuer, savedAt: now()).encoded
+        return try record.encoded()
     }
 
     /// Notes are a help and no promise, so a store that will not take them stops nothing.

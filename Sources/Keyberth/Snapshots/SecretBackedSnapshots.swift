@@ -1,5 +1,10 @@
-import FoundationEssentials
 import KeyberthSystem
+
+#if canImport(FoundationEssentials)
+import FoundationEssentials
+#else
+import Foundation
+#endif
 
 /// Snapshots on top of any secret store.
 struct SecretBackedSnapshots: WidgetSnapshotStore {

@@ -1,5 +1,10 @@
 import Dispatch
+
+#if canImport(FoundationEssentials)
 import FoundationEssentials
+#else
+import Foundation
+#endif
 
 /// The stream behind ``WidgetSnapshotStore/changes(of:)``.
 package func observeSnapshot(

@@ -1,4 +1,8 @@
+#if canImport(FoundationEssentials)
 import FoundationEssentials
+#else
+import Foundation
+#endif
 
 /// Which of its faces a widget should show. Later releases may add statuses.
 public struct WidgetStatus: Hashable, Sendable, CustomStringConvertible {

@@ -20,7 +20,7 @@ extension Stores {
         var own: StoreConfiguration = configuration
         own.accessGroups = []
         var erasure: Erasure = Erasure(
-            try await Stores(unchecked: own, plugins: plugins), sparing: kept + configuration.providedFiles)
+            try await OpenStores(own, plugins: plugins), sparing: kept + configuration.providedFiles)
         return try await erasure.run()
     }
 }

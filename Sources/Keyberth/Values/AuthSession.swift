@@ -1,4 +1,8 @@
+#if canImport(FoundationEssentials)
 public import FoundationEssentials
+#else
+public import Foundation
+#endif
 
 /// The credentials of one sign-in, stored as one record. It is not `Codable`, and prints no token.
 public struct AuthSession: Sendable, Equatable {

@@ -1,4 +1,3 @@
-import Glibc
 import KeyberthSystem
 
 /// Bytes that must not leak. A secret prints redacted, compares in constant time, is wiped when freed, and is not
@@ -18,7 +17,7 @@ public struct Secret: Sendable, Equatable, CustomStringConvertible, CustomDebugS
         }
 
         deinit {
-            explicit_bzero(start, count)
+            wipeMemory(UnsafeMutableRawBufferPointer(start: start, count: count))
             if isLocked { LockedMemory.release(start) } else { start.deallocate() }
         }
     }
@@ -85,11 +84,7 @@ public struct Secret: Sendable, Equatable, CustomStringConvertible, CustomDebugS
         return Secret(storage: storage, range: range.lowerBound + part.lowerBound..<range.lowerBound + part.upperBound)
     }
 
-    package static func wipe(_ bytes: inout [UInt8]) {
-        bytes.withUnsafeMutableBytes { buffer in
-            if let start = buffer.baseAddress { explicit_bzero(start, buffer.count) }
-        }
-    }
+    package static func wipe(_ bytes: inout [UInt8]) { bytes.withUnsafeMutableBytes(wipeMemory) }
 
     /// Takes the same time wherever the bytes differ. The lengths are not hidden.
     public static func == (left: Secret, right: Secret) -> Bool {

@@ -1,5 +1,10 @@
-public import FoundationEssentials
 import KeyberthSystem
+
+#if canImport(FoundationEssentials)
+public import FoundationEssentials
+#else
+public import Foundation
+#endif
 
 /// A failure whose message names the cause and the remedy, and never holds a secret.
 public struct StoreError: Error, Hashable, Sendable, CustomStringConvertible, LocalizedError {
@@ -80,6 +85,11 @@ public struct StoreError: Error, Hashable, Sendable, CustomStringConvertible, Lo
 }
 
 extension StoreError {
+    /// An app's own error may quote a token, so only its type is kept.
+    init(describing error: any Error) {
+        self = error as? StoreError ?? StoreError(.server, "It was stopped by an error of type \(type(of: error)).")
+    }
+
     /// Turns a `SystemError` into the public error, and leaves any other as it is.
     package static func translate(_ error: any Error) -> any Error {
         guard let error = error as? SystemError else { return error }

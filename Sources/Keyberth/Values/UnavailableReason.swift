@@ -38,3 +38,8 @@ public struct UnavailableReason: Hashable, Sendable, CustomStringConvertible {
     /// Hashes the kind.
     public func hash(into hasher: inout Hasher) { hasher.combine(error.code) }
 }
+
+extension StoreError {
+    /// Whether the next call would most likely wait in vain too.
+    var isStall: Bool { code == .timedOut || code == .unreachable }
+}

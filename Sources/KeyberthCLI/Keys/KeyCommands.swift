@@ -8,7 +8,7 @@ extension Command {
                 "The keys are wrapped anew, and no record is touched. If the old passphrase has leaked, run rekey afterwards."
         ) { call in
             let stores: Stores = try await call.openStoresAsTheyAre()
-            try stores.checkUsesPassphrase()
+            try KeyAdministration(stores.opened).checkUsesPassphrase()
             let old: Secret = try call.passphrase("Present passphrase")
             let new: Secret = try call.passphrase("New passphrase", from: newPassphraseFile, confirming: true)
             try await stores.changePassphrase(from: old, to: new)

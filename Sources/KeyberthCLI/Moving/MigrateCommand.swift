@@ -66,7 +66,7 @@ extension Invocation {
     fileprivate func passphrase(of target: StoreConfiguration, after source: StoreConfiguration) async throws -> Secret?
     {
         let stores: Stores = try await Stores(unchecked: target, plugins: Self.plugins)
-        stores.allowRelocation()
+        stores.opened.allowRelocation()
         guard stores.usesPassphrase else { return nil }
         var isNew: Bool = source.sessions.changesOnlyKey(to: target.sessions)
         do {

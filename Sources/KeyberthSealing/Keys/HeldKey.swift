@@ -37,7 +37,8 @@ struct HeldKey: Sendable {
             }
             if stored == nil { fate = Self.gone }
         } catch let error as StoreError where error.code == .unreachable {
-            if try await copy == nil || holder?.reclaim() != true {
+            let isReclaimed: Bool = copy == nil ? false : try await holder?.reclaim() == true
+            if !isReclaimed {
                 throw (try? await holder?.isLostForGood()) == true ? StoreError(.keyUnavailable, Self.gone) : error
             }
         } catch let error as StoreError where error.code == .damaged {

@@ -4,13 +4,14 @@ package import Keyberth
 extension SealedStore: JournalingStore, SessionShortcut {
     package var journal: any SessionJournal { SealedJournal(rows: rows, locks: storage.locks) }
 
-    package func rememberedSession(of account: AccountID) throws -> (Generation, ReadOutcome<StoredSecret>)? {
+    private func rememberedSession(of account: AccountID) throws -> (Generation, ReadOutcome<StoredSecret>)? {
         guard let (generation, row) = rows.cache?.settledSession(of: account), let key = try recentKeys?.key(for: row)
         else { return nil }
         return (generation, try open(row, with: key))
     }
 
     package func settledSession(of account: AccountID) async throws -> (Generation, ReadOutcome<StoredSecret>)? {
+        if let remembered = try rememberedSession(of: account) { return remembered }
         guard let (generation, row) = try await rows.settledSession(of: account) else { return nil }
         let outcome: ReadOutcome<StoredSecret> = try await open(row)
         if case .temporarilyUnavailable = outcome, try await wasReplaced(row.keyset) { return nil }
@@ -46,7 +47,7 @@ private final class SealedJournal: SessionJournal {
         let expected: Int64? = old?.isDamaged == true && found.version <= 0 ? nil : found.version
         guard let new else { return try await rows.remove(id, kind: .journal, expecting: expected) }
         let kind: SealedRow.Kind = new.hasPendingWork ? .pendingJournal : .journal
-        let hidesSnapshots: Bool = new.leftovers.contains { $0.work.contains(.snapshots) }
+        let hidesSnapshots: Bool = new.ended.contains { $0.work.contains(.snapshots) }
         return try await rows.write(id, kind: kind, expecting: expected, hidesSnapshots: hidesSnapshots) { keyset in
             let version: Int64 = SecretVersion.random().stored
             let row: SealedRow = keyset.row(

@@ -12,10 +12,10 @@ public import Keyberth
 public enum Conformance {
     /// Runs all four suites on the open stores. Without `controls`, nothing is checked while locked.
     public static func check(_ stores: Stores, controls: LockControls? = nil) async throws {
-        let ledger: SessionLedger = stores.ledger
+        let storage: SessionStorage = stores.storage
         try await run(
-            SecretStoreChecks(store: ledger.store).all + ProtectionChecks(store: ledger.store, controls: controls).all
-                + JournalChecks(journal: ledger.journal).all
+            SecretStoreChecks(store: storage.store).all + ProtectionChecks(store: storage.store, controls: controls).all
+                + JournalChecks(journal: storage.journal).all
                 + SessionChecks(sessions: stores.sessions, controls: controls).all
                 + SnapshotChecks(snapshots: stores.snapshots, sessions: stores.sessions).all)
     }

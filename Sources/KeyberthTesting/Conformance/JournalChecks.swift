@@ -14,8 +14,7 @@ struct JournalChecks {
     }
 
     private func newEntry(pending: Bool = false) -> JournalEntry {
-        var entry: JournalEntry = .empty
-        entry.current = Generation()
+        var entry: JournalEntry = .signedIn(Generation())
         if pending { entry.signOut(at: Date(), revoking: true) }
         return entry
     }
@@ -79,8 +78,8 @@ struct JournalChecks {
     private func locksExclude() async throws {
         let name: String = uniqueName()
         try await journal.withLock(name, waiting: .zero, for: "a free lock") {
-            for patience in [Duration.zero, .milliseconds(30)] {
-                let rival: (any HeldLock)? = try await journal.lock(name, waiting: patience)
+            for timeout in [Duration.zero, .milliseconds(30)] {
+                let rival: (any HeldLock)? = try await journal.lock(name, waiting: timeout)
                 await rival?.release()
                 try expect(rival == nil, "a held lock cannot be taken, even in the same process")
             }

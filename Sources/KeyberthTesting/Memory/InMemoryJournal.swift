@@ -11,8 +11,8 @@ public final class InMemoryJournal: SessionJournal {
     public init(faults: Faults = Faults()) { self.faults = faults }
 
     /// Takes a lock among the users of this journal.
-    public func lock(_ name: String, waiting patience: Duration) async throws -> (any HeldLock)? {
-        try await locks.lock(name, waiting: patience)
+    public func lock(_ name: String, waiting timeout: Duration) async throws -> (any HeldLock)? {
+        try await locks.lock(name, waiting: timeout)
     }
 
     /// The account's entry.

@@ -16,8 +16,8 @@ final class InMemoryLocks: NamedLocks {
 
     private let names: Mutex<Set<String>> = Mutex([])
 
-    func lock(_ name: String, waiting patience: Duration) async throws -> (any HeldLock)? {
-        let deadline: Deadline = Deadline(after: patience)
+    func lock(_ name: String, waiting timeout: Duration) async throws -> (any HeldLock)? {
+        let deadline: Deadline = Deadline(after: timeout)
         var pause: Backoff = Backoff(from: .microseconds(100), to: .milliseconds(5))
         while true {
             try Task.checkCancellation()

@@ -28,10 +28,10 @@ extension History {
     func checkRemains() async throws {
         let stores = ground.stores
         for account in accounts {
-            let records = try await stores.ledger.store.list(service: nil, account: account.id.description)
+            let records = try await stores.storage.store.list(service: nil, account: account.id.description)
                 .filter { $0.id.generation != nil }
             try require(records.count == (account.lastSeen == nil ? 0 : 1), "\(account.id) left \(records.map(\.id)).")
-            let entry = try await stores.ledger.journal.entry(for: account.id)
+            let entry = try await stores.storage.journal.entry(for: account.id)
             try require(entry?.hasPendingWork != true, "\(account.id) still has pending work.")
             if let owner = try await stores.snapshots.read(account.widget).get()?.owner {
                 try require(owner.generation == entry?.current, "A snapshot of \(account.id) outlived its session.")
@@ -81,7 +81,7 @@ extension History {
         configuration.timeout = .seconds(600)
         configuration.now = { [clock] in clock.now }
         let store = SteppedStore(
-            process: process, base: ground.stores.ledger.store, baseJournal: ground.stores.ledger.journal)
+            process: process, base: ground.stores.storage.store, baseJournal: ground.stores.storage.journal)
         let snapshots = SteppedSnapshots(process: process, base: ground.stores.snapshots)
         let stores = try await Stores.open(
             configuration,

@@ -132,7 +132,7 @@ import Testing
         let slow = SlowSnapshots(base: rig.stores.snapshots)
         let plugin = StorePlugin(name: "memory-snapshots", refusingSecretsBecause: "") { _ in slow }
         _ = try await Stores.open(rig.backend.configuration(), plugins: [plugin] + rig.backend.plugins)
-        let journal = rig.stores.ledger.journal
+        let journal = rig.stores.storage.journal
         #expect((100..<200).contains(try await journal.entries(onlyWithPendingWork: true).count))
         try await waitUntil("the rest") { try await journal.entries(onlyWithPendingWork: true).isEmpty }
     }

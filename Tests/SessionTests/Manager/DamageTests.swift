@@ -8,7 +8,7 @@ import Testing
 @Suite struct DamageTests {
     private func spoil(_ rig: Rig, with entry: JournalEntry?) async throws {
         try await rig.stores.sessions.save(rig.session("old"), for: rig.ada)
-        let journal = rig.stores.ledger.journal
+        let journal = rig.stores.storage.journal
         #expect(try await journal.replace(journal.entry(for: rig.ada), with: entry, for: rig.ada))
     }
 
@@ -44,7 +44,7 @@ import Testing
     @Test func aRecordThatIsGoneIsDamage() async throws {
         let rig = try await Rig()
         try await rig.stores.sessions.save(rig.session("t"), for: rig.ada)
-        let store = rig.stores.ledger.store
+        let store = rig.stores.storage.store
         for listing in try await store.list(service: nil, account: "ada") {
             try await store.remove(listing.id, expecting: nil)
         }
@@ -55,7 +55,7 @@ import Testing
     func aSpoiledJournalFileReadsAsDamage(_ content: String) async throws {
         let sandbox = try Sandbox()
         let (journal, ada) = (FileJournal(folder: sandbox.dataFolder, timeout: .seconds(60)), try AccountID("ada"))
-        try await journal.update(ada) { $0.current = Generation() }
+        try await journal.update(ada) { $0 = .signedIn(Generation()) }
         let name = try #require(Folder.names(in: sandbox.dataFolder).first { $0.hasSuffix(".json") })
         try sandbox.write(content, to: "\(sandbox.dataFolder)/\(name)")
         #expect(try await journal.entry(for: ada) == .damaged)
@@ -64,7 +64,7 @@ import Testing
 
         let newer = #"{"ada":{"format":2}}"#
         let path = try sandbox.write(newer, to: "\(sandbox.dataFolder)/\(name)")
-        #expect(try await code { try await journal.update(ada) { $0.current = nil } } == .newerFormat)
+        #expect(try await code { try await journal.update(ada) { $0 = .empty } } == .newerFormat)
         #expect(try sandbox.files()[path] == Data(newer.utf8))
     }
 }

@@ -100,13 +100,15 @@ import Testing
         try await rig.manager().signIn(session, as: rig.ada)
         #expect(try await code { try await rig.manager(issuer: "thief").accessToken(for: rig.ada) } == .configuration)
 
-        let ledger = rig.stores.ledger
-        let live = try #require(await ledger.live(rig.ada))
+        let storage = rig.stores.storage
+        let live = try #require(await SessionReader(storage).session(of: rig.ada))
         var record = live.record
         record.notes = Secret(#"{"issuer":{"server":"rig"},"later":[1]}"#)
-        try await ledger.store.write(
-            record.encoded(), to: .session(rig.ada, live.generation), details: ledger.details, expecting: nil)
+        try await storage.store.write(
+            record.encoded(), to: .session(rig.ada, live.generation), details: storage.details, expecting: nil)
         #expect(try await rig.manager().accessToken(for: rig.ada) == Secret("t+"))
-        #expect(try await ledger.live(rig.ada)?.record.notes?.revealText()?.contains(#""later":[1]"#) == true)
+        #expect(
+            try await SessionReader(storage).session(of: rig.ada)?.record.notes?.revealText()?.contains(#""later":[1]"#)
+                == true)
     }
 }

@@ -73,7 +73,7 @@ final class Rig: Sendable {
     func release() { server.withLock { $0.held = [] } }
 
     func records(of account: AccountID) async throws -> Int {
-        try await stores.ledger.store.list(service: nil, account: account.description).count
+        try await stores.storage.store.list(service: nil, account: account.description).count
     }
 
     private func answer(_ token: String) async throws {

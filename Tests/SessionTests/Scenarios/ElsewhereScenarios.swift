@@ -41,11 +41,11 @@ import Testing
             var changes = widget.changes(of: scene.widget).makeAsyncIterator()
             #expect(try await changes.next()?.get()?.state == .signedIn)
             // As after a sign-out that was killed at once.
-            try await scene.stores.ledger.journal.update(scene.ada) { $0.signOut(at: Date(), revoking: false) }
+            try await scene.stores.storage.journal.update(scene.ada) { $0.signOut(at: Date(), revoking: false) }
             #expect(try await widget.read(scene.widget).get()?.state == .signedOut)
             if backend == .postgres { #expect(try await changes.next()?.get()?.state == .signedOut) }
             // The record can go before the snapshot does.
-            for id in try await scene.records() { try await scene.stores.ledger.store.remove(id, expecting: nil) }
+            for id in try await scene.records() { try await scene.stores.storage.store.remove(id, expecting: nil) }
             #expect(try await !scene.replica().keyberth("snapshot", "get", "today").output.contains("walk"))
         }
     }

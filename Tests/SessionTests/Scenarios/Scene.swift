@@ -76,8 +76,8 @@ final class Scene: Sendable {
 
     /// Waits until no process is refreshing.
     func waitForTurn() async throws {
-        let generation = try #require(await stores.ledger.journal.entry(for: ada)?.current)
-        try await stores.ledger.journal.withLock(generation.workLock, waiting: .seconds(60), for: "a refresh") {}
+        let generation = try #require(await stores.storage.journal.entry(for: ada)?.current)
+        try await stores.storage.journal.withLock(generation.workLock, waiting: .seconds(60), for: "a refresh") {}
     }
 
     func storedRefreshToken() async throws -> String? {
@@ -88,10 +88,10 @@ final class Scene: Sendable {
 
     /// The sessions and spools of `ada` that the store holds, ended ones included.
     func records() async throws -> [SecretID] {
-        try await stores.ledger.store.list(service: nil, account: "ada").map(\.id)
+        try await stores.storage.store.list(service: nil, account: "ada").map(\.id)
     }
 
     func hasPendingWork() async throws -> Bool {
-        try await !stores.ledger.journal.entries(onlyWithPendingWork: true).isEmpty
+        try await !stores.storage.journal.entries(onlyWithPendingWork: true).isEmpty
     }
 }

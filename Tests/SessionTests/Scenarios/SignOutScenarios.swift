@@ -46,8 +46,8 @@ import Testing
 
     @Test(arguments: Backend.all) func aDamagedRecordIsRemoved(_ backend: Backend) async throws {
         try await Scene.run(on: backend) { scene in
-            let (id, ledger) = (try #require(await scene.records().first), scene.stores.ledger)
-            try await ledger.store.write(Secret(bytes: [1, 9, 9]), to: id, details: ledger.details, expecting: nil)
+            let (id, storage) = (try #require(await scene.records().first), scene.stores.storage)
+            try await storage.store.write(Secret(bytes: [1, 9, 9]), to: id, details: storage.details, expecting: nil)
             #expect(try await scene.token().status == 6)
             let logout = try await scene.replica().keyberth("logout", "ada")
             #expect(logout.status == 0 && logout.errors.isEmpty, "\(logout.errors)")
@@ -68,10 +68,10 @@ import Testing
                 }
                 try #require(victim.status == 128 + SIGKILL, "\(victim.errors)")
                 // A database frees the locks of a dead client a moment later.
-                let generations = try await scene.stores.ledger.journal.entry(for: scene.ada)?.leftovers.map(
+                let generations = try await scene.stores.storage.journal.entry(for: scene.ada)?.ended.map(
                     \.generation)
                 for generation in generations ?? [] {
-                    try await scene.stores.ledger.journal.withLock(
+                    try await scene.stores.storage.journal.withLock(
                         generation.workLock, waiting: .seconds(60), for: "it"
                     ) {}
                 }

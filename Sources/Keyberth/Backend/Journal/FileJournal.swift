@@ -23,8 +23,8 @@ package final class FileJournal: SessionJournal {
         writeLocks = LockFile("\(folder)/locks")
     }
 
-    package func lock(_ name: String, waiting patience: Duration) async throws -> (any HeldLock)? {
-        try await locks.lock(name, waiting: patience)
+    package func lock(_ name: String, waiting timeout: Duration) async throws -> (any HeldLock)? {
+        try await locks.lock(name, waiting: timeout)
     }
 
     package func entry(for account: AccountID) async throws -> JournalEntry? {
@@ -110,5 +110,13 @@ package final class FileJournal: SessionJournal {
             try AtomicFile.write(json.bytes + [0x0A], to: "\(stem).json", underLock: true)
         }
         if !isPending { try Folder.remove("\(stem).pending") }
+    }
+}
+
+extension BackendContext {
+    func journal(of store: any SecretStore) -> any SessionJournal {
+        (store as? any JournalingStore)?.journal
+            ?? FileJournal(
+                folder: "\(dataFolder)/journal-\(settings.location.backend)", keyFolder: keyFolder, timeout: timeout)
     }
 }

@@ -23,14 +23,13 @@ extension JournalEntry {
     init(json: JSON) throws {
         let format: Int = json["format"]?.integer ?? 0
         if format > 1 { throw StoreError.newerFormat("session journal", version: format) }
-        self.init()
-        current = json["current"]?.string.flatMap(Generation.init)
-        refresh = json["refresh"].map { $0.integer.map(Refresh.running) ?? .interrupted }
-        signedOutAt = json["signedOutAt"]?.integer
-        leftovers = json["leftovers"]?.elements?.compactMap(Leftover.init) ?? []
-        hasStrays = json["strays"] != nil
-        isExported = json["exported"] != nil
-        fence = json["fence"].flatMap(MigrationFence.State.init)
+        self.init(
+            current: json["current"]?.string.flatMap(Generation.init),
+            refresh: json["refresh"].map { $0.integer.map(Refresh.running) ?? .interrupted },
+            signedOutAt: json["signedOutAt"]?.integer,
+            ended: json["leftovers"]?.elements?.compactMap(EndedGeneration.init) ?? [],
+            hasUntrackedRecords: json["strays"] != nil, isExported: json["exported"] != nil,
+            fence: json["fence"].flatMap(MigrationFence.State.init))
         // Whatever does not read back exactly is damage: a lenient reading could pass for a sign-out.
         if self.json != json { self = .damaged }
     }
@@ -44,15 +43,15 @@ extension JournalEntry {
             "current": current.map { .string($0.description) },
             "refresh": attempt,
             "signedOutAt": signedOutAt.map { JSON($0) },
-            "leftovers": leftovers.isEmpty ? nil : .array(leftovers.map(\.json)),
-            "strays": hasStrays ? .bool(true) : nil,
+            "leftovers": ended.isEmpty ? nil : .array(ended.map(\.json)),
+            "strays": hasUntrackedRecords ? .bool(true) : nil,
             "exported": isExported ? .bool(true) : nil,
             "fence": fence?.json,
         ])
     }
 }
 
-extension JournalEntry.Leftover {
+extension JournalEntry.EndedGeneration {
     fileprivate init?(json: JSON) {
         guard let generation = json["generation"]?.string.flatMap(Generation.init), let since = json["since"]?.integer,
             since >= 0, let names = json["work"]?.elements

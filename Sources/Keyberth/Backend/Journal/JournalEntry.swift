@@ -1,14 +1,20 @@
+#if canImport(FoundationEssentials)
 package import FoundationEssentials
+#else
+package import Foundation
+#endif
 
 /// What the journal knows of one account. A journal stores it as opaque bytes.
+///
+/// It changes only through the transitions in this file, none of which reads a clock or a store.
 public struct JournalEntry: Hashable, Sendable {
     /// A generation that is not current, and whose traces are not all gone.
-    package struct Leftover: Hashable, Sendable {
+    package struct EndedGeneration: Hashable, Sendable {
         package let generation: Generation
         /// Seconds since 1970.
         package let since: Int
         package var work: Set<PendingWork.Kind>
-        /// True for a sign-in under way, whose record is written before it becomes current.
+        /// True for a sign-in under way. Its record is written first, and counts as ended until it becomes current.
         package var isSigningIn: Bool = false
     }
 
@@ -19,81 +25,143 @@ public struct JournalEntry: Hashable, Sendable {
         case interrupted
     }
 
-    package var current: Generation?
-    package var refresh: Refresh?
+    package private(set) var current: Generation?
+    package private(set) var refresh: Refresh?
     /// The sign-out mark, in seconds since 1970.
-    package var signedOutAt: Int?
-    package var leftovers: [Leftover] = []
+    package private(set) var signedOutAt: Int?
+    package private(set) var ended: [EndedGeneration] = []
     /// Whether the store may hold records of generations that this entry does not name.
-    package var hasStrays: Bool = false
+    package private(set) var hasUntrackedRecords: Bool = false
     /// Whether an export holds one of the account's sessions. Its sign-out mark is then kept for good.
-    package var isExported: Bool = false
+    package private(set) var isExported: Bool = false
     /// Only in the entry of ``AccountID/store``.
-    package var fence: MigrationFence.State?
-    package var isDamaged: Bool = false
+    package private(set) var fence: MigrationFence.State?
+    package private(set) var isDamaged: Bool = false
 
     /// Stands for an entry that exists and cannot be read.
     public static let damaged: JournalEntry = JournalEntry(isDamaged: true)
+    package static let empty: JournalEntry = JournalEntry()
+    /// What a change to a damaged entry starts from.
+    static let afterDamage: JournalEntry = JournalEntry(hasUntrackedRecords: true)
+
+    package static func signedIn(_ generation: Generation) -> JournalEntry { JournalEntry(current: generation) }
 
     /// Whether clean-up has something to do here. A journal should find such entries without reading all.
-    public var hasPendingWork: Bool { !leftovers.isEmpty || hasStrays || isRefreshing }
+    public var hasPendingWork: Bool { !ended.isEmpty || hasUntrackedRecords || isRefreshing }
 
     package var isRefreshing: Bool { if case .running = refresh { true } else { false } }
 
     /// Whether the current generation's record alone gives the session.
     package var isSettled: Bool { current != nil && !isRefreshing }
 
-    /// Ends the current generation, if there is one.
-    package mutating func endCurrent(at now: Date, revoking: Bool) {
+    package func ended(_ generation: Generation) -> EndedGeneration? { ended.first { $0.generation == generation } }
+
+    package func knows(_ generation: Generation) -> Bool { current == generation || ended(generation) != nil }
+}
+
+// MARK: Signing in and out
+
+extension JournalEntry {
+    /// Names a generation before its first record is written, so that a crash leaves nothing that clean-up cannot find.
+    package mutating func beginSignIn(_ generation: Generation, at now: Date) {
+        // A damaged entry, now started afresh, must not come to read as signed out if this sign-in fails.
+        if current == nil, signedOutAt == nil { hasUntrackedRecords = false }
+        ended.append(
+            EndedGeneration(generation: generation, since: now.wholeSeconds, work: [.deletion], isSigningIn: true))
+    }
+
+    /// Makes the generation of a sign-in under way the current one.
+    package mutating func commitSignIn(_ generation: Generation, at now: Date) throws {
+        guard ended(generation)?.isSigningIn == true else {
+            throw StoreError(.conflict, "The sign-in lost its lock and was cleaned up. Sign in again.")
+        }
+        finish([.deletion], of: generation)
+        // With no earlier mark, the store may hold a session whose entry was lost.
+        if current == nil, signedOutAt == nil { hasUntrackedRecords = true }
+        // Revoking the same account's old token can end the whole grant, the new token included.
+        endCurrent(at: now, revoking: false)
+        current = generation
+        signedOutAt = nil
+    }
+
+    /// Keeps a sign-in whose process has died from ever committing.
+    package mutating func abandonSignIn(_ generation: Generation) { finish([], of: generation) }
+
+    package mutating func signOut(at now: Date, revoking: Bool) {
+        if current == nil, signedOutAt == nil { hasUntrackedRecords = true }
+        if current != nil || signedOutAt == nil { signedOutAt = now.wholeSeconds }
+        // A sign-in's last write may have timed out and still be on its way. Any change to the entry refuses it.
+        if ended.contains(where: \.isSigningIn) { signedOutAt = max(now.wholeSeconds, (signedOutAt ?? 0) &+ 1) }
+        endCurrent(at: now, revoking: revoking)
+    }
+
+    private mutating func endCurrent(at now: Date, revoking: Bool) {
         if let current { end(current, revoking: revoking, at: now) }
         current = nil
         refresh = nil
     }
+}
 
-    package mutating func signOut(at now: Date, revoking: Bool) {
-        if current == nil, signedOutAt == nil { hasStrays = true }
-        if current != nil || signedOutAt == nil { signedOutAt = now.wholeSeconds }
-        // A sign-in's last write may have timed out and still be on its way. Any change to the entry refuses it.
-        if leftovers.contains(where: \.isSigningIn) { signedOutAt = max(now.wholeSeconds, (signedOutAt ?? 0) &+ 1) }
-        endCurrent(at: now, revoking: revoking)
+// MARK: Refreshing
+
+extension JournalEntry {
+    package mutating func beginRefresh(_ attempt: Int, of generation: Generation) {
+        if current == generation { refresh = .running(attempt) }
     }
 
+    /// Makes readers look in the spool, unless a later refresh is running, whose reply must not be overwritten.
+    mutating func claimSpool(for attempt: Int, of generation: Generation) {
+        if !isRefreshing { beginRefresh(attempt, of: generation) }
+    }
+
+    /// Ends a refresh with no reply to store. It does nothing once a later refresh has begun.
+    mutating func endRefresh(_ attempt: Int, mayHaveSpentToken: Bool) {
+        if refresh == .running(attempt) { refresh = mayHaveSpentToken ? .interrupted : nil }
+    }
+
+    /// Ends a refresh whose reply is stored. If the session has ended meanwhile, the reply is left to clean-up.
+    mutating func completeRefresh(_ attempt: Int, of generation: Generation, revoking: Bool, at now: Date) {
+        if current != generation {
+            // As at a sign-in, the account's new session must not be put at risk by revoking its old one unasked.
+            add(revoking && current == nil ? [.revocation, .deletion] : [.deletion], to: generation, at: now)
+        } else if refresh == .running(attempt) || refresh == .interrupted {
+            refresh = nil
+        }
+    }
+}
+
+// MARK: Cleaning up
+
+extension JournalEntry {
     /// Ends each of the store's generations that this entry does not name, once a sign-in or sign-out has spoken.
-    package mutating func adoptStrays(_ stored: Set<Generation>, revoking: Bool, at now: Date) {
+    package mutating func endUntracked(among stored: Set<Generation>, revoking: Bool, at now: Date) {
         guard current != nil || signedOutAt != nil else { return }
         for generation in stored where !knows(generation) {
             end(generation, revoking: revoking && current == nil, at: now)
         }
-        hasStrays = false
-    }
-
-    private mutating func end(_ generation: Generation, revoking: Bool, at now: Date) {
-        addLeftover(
-            generation, work: revoking ? [.snapshots, .deletion, .revocation] : [.snapshots, .deletion], at: now)
-    }
-
-    package mutating func addLeftover(_ generation: Generation, work: Set<PendingWork.Kind>, at now: Date) {
-        if let index = leftovers.firstIndex(where: { $0.generation == generation }) {
-            leftovers[index].work.formUnion(work)
-        } else {
-            leftovers.append(Leftover(generation: generation, since: now.wholeSeconds, work: work))
-        }
+        hasUntrackedRecords = false
     }
 
     package mutating func finish(_ work: Set<PendingWork.Kind>, of generation: Generation) {
-        guard let index = leftovers.firstIndex(where: { $0.generation == generation }) else { return }
-        leftovers[index].work.subtract(work)
-        leftovers[index].isSigningIn = false
-        if leftovers[index].work.isEmpty { leftovers.remove(at: index) }
+        guard let index = ended.firstIndex(where: { $0.generation == generation }) else { return }
+        ended[index].work.subtract(work)
+        ended[index].isSigningIn = false
+        if ended[index].work.isEmpty { ended.remove(at: index) }
     }
 
-    package func leftover(_ generation: Generation) -> Leftover? { leftovers.first { $0.generation == generation } }
+    package mutating func markExported() { if !isDamaged { isExported = true } }
 
-    package func knows(_ generation: Generation) -> Bool { current == generation || leftover(generation) != nil }
-}
+    private mutating func end(_ generation: Generation, revoking: Bool, at now: Date) {
+        add(revoking ? [.snapshots, .deletion, .revocation] : [.snapshots, .deletion], to: generation, at: now)
+    }
 
-extension JournalEntry {
-    package static var empty: JournalEntry { JournalEntry() }
+    private mutating func add(_ work: Set<PendingWork.Kind>, to generation: Generation, at now: Date) {
+        if let index = ended.firstIndex(where: { $0.generation == generation }) {
+            ended[index].work.formUnion(work)
+        } else {
+            ended.append(EndedGeneration(generation: generation, since: now.wholeSeconds, work: work))
+        }
+    }
 }
 
 extension Date {

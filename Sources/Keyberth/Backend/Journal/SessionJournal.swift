@@ -22,10 +22,10 @@ extension SessionJournal {
     {
         while true {
             let old: JournalEntry? = try await entry(for: account)
-            var new: JournalEntry = old ?? JournalEntry()
-            if new.isDamaged { new = JournalEntry(hasStrays: true) }
+            var new: JournalEntry = old ?? .empty
+            if new.isDamaged { new = .afterDamage }
             try change(&new)
-            let kept: JournalEntry? = new == JournalEntry() ? nil : new
+            let kept: JournalEntry? = new == .empty ? nil : new
             if kept == old { return new }
             if try await replace(old, with: kept, for: account) { return new }
             try Task.checkCancellation()
@@ -36,13 +36,6 @@ extension SessionJournal {
 /// A store that can read an account's entry and session at one instant, which saves a database two round trips.
 package protocol SessionShortcut: SecretStore {
     /// The current generation's record, if the entry ``JournalEntry/isSettled`` and no migration has fenced the
-    /// store. Otherwise nil, and the caller takes the long way.
+    /// store. Otherwise nil, and the caller reads the entry and the records one by one.
     func settledSession(of account: AccountID) async throws -> (Generation, ReadOutcome<StoredSecret>)?
-
-    /// The same, if it can be had from memory. It saves the dozen asynchronous calls that would cost as much again.
-    func rememberedSession(of account: AccountID) throws -> (Generation, ReadOutcome<StoredSecret>)?
-}
-
-extension SessionShortcut {
-    package func rememberedSession(of account: AccountID) throws -> (Generation, ReadOutcome<StoredSecret>)? { nil }
 }

@@ -2,8 +2,8 @@ import KeyberthSystem
 
 /// Exclusive locks, by name, among all users of a store. A lock dies with its holder.
 public protocol NamedLocks: Sendable {
-    /// Takes the lock, waiting at most `patience`, which may be zero. Returns nil if it is still held by then.
-    func lock(_ name: String, waiting patience: Duration) async throws -> (any HeldLock)?
+    /// Takes the lock, waiting at most `timeout`, which may be zero. Returns nil if it is still held by then.
+    func lock(_ name: String, waiting timeout: Duration) async throws -> (any HeldLock)?
 }
 
 /// A lock that its holder must release.
@@ -15,10 +15,10 @@ public protocol HeldLock: Sendable {
 extension NamedLocks {
     /// Runs `body` under the lock. `subject` completes "Timed out waiting for …".
     package func withLock<Value>(
-        _ name: String, waiting patience: Duration, for subject: String, _ body: () async throws -> Value
+        _ name: String, waiting timeout: Duration, for subject: String, _ body: () async throws -> Value
     ) async throws -> Value {
-        guard let held = try await lock(name, waiting: patience) else {
-            throw StoreError.translate(Deadline(after: patience).missed(waitingFor: subject))
+        guard let held = try await lock(name, waiting: timeout) else {
+            throw StoreError.translate(Deadline(after: timeout).missed(waitingFor: subject))
         }
         return try await held.releasing(after: body)
     }
@@ -49,9 +49,9 @@ package struct FileLocks: NamedLocks {
 
     package init(_ path: String) { file = LockFile(path) }
 
-    package func lock(_ name: String, waiting patience: Duration) async throws -> (any HeldLock)? {
+    package func lock(_ name: String, waiting timeout: Duration) async throws -> (any HeldLock)? {
         do {
-            return try await file.lock(name, until: Deadline(after: patience)).map(Held.init)
+            return try await file.lock(name, until: Deadline(after: timeout)).map(Held.init)
         } catch {
             throw StoreError.translate(error)
         }

@@ -1,5 +1,10 @@
-public import FoundationEssentials
 import KeyberthSystem
+
+#if canImport(FoundationEssentials)
+public import FoundationEssentials
+#else
+public import Foundation
+#endif
 
 /// A file that comes and goes with a snapshot, such as a thumbnail. It is not encrypted.
 public struct SnapshotAttachment: Hashable, Sendable {

@@ -1,4 +1,8 @@
+#if canImport(FoundationEssentials)
 public import FoundationEssentials
+#else
+public import Foundation
+#endif
 
 /// What a backend needs to keep the contract of ``WidgetSnapshotStore``.
 extension WidgetSnapshot {

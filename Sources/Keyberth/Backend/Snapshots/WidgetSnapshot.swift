@@ -1,4 +1,8 @@
+#if canImport(FoundationEssentials)
 public import FoundationEssentials
+#else
+public import Foundation
+#endif
 
 /// What a widget shows: one value, replaced as a whole. It never holds a secret.
 public struct WidgetSnapshot: Hashable, Sendable {

@@ -1,4 +1,3 @@
-import Glibc
 import KeyberthSystem
 
 /// The credentials that an app has left in a plain preferences file: an XML or binary property list, or JSON.
@@ -87,7 +86,7 @@ public struct CredentialAudit: Sendable, CustomStringConvertible, CustomReflecta
     private func rewrite() throws {
         let draft: AtomicFile = try AtomicFile(path, underLock: false)
         try draft.file.write(try file.rewritten(of: "file"))
-        try systemCall("keep the owner of \(path)") { fchown(draft.file.descriptor, status.owner, status.group) }
+        try draft.file.takeOwner(of: status, at: path)
         try draft.file.setAccess(mode: status.permissions)
         try draft.file.synchronize()
         guard try FileStatus.of(path) == status else {

@@ -1,4 +1,8 @@
+#if canImport(FoundationEssentials)
 import FoundationEssentials
+#else
+import Foundation
+#endif
 
 /// Reads an XML property list and notes where each value is, which Foundation's decoder cannot. It follows no DTD.
 struct XMLPropertyList {

@@ -8,7 +8,7 @@ enum BackendChange {
     case begin
 }
 
-extension Stores {
+extension OpenStores {
     /// Throws if the configuration names another store than the one that holds the data.
     func checkBackend() async throws {
         switch try await conflictingBackend() {
@@ -25,7 +25,7 @@ extension Stores {
         guard let recorded = try await backendRecord.read() else { return try await checkUnrecordedBackends() }
         if recorded.namesSameStore(as: configuration.sessions) { return recorded.isCurrentForm ? nil : .adopt }
         // After a migration, the old configuration is told where its data went.
-        if case .moved = try? await ledger.fence.state() { try await ledger.fence.checkReadable() }
+        if case .moved = try? await storage.fence.state() { try await storage.fence.checkReadable() }
         let old: StoreContents? = try await contents(of: recorded)
         if let old, hasMovedHere(old) { return try await adoptUnlessIncoming() }
         if let old, old.claim == nil { return .forget }
@@ -53,7 +53,7 @@ extension Stores {
     static let unknownClaim: String = "cannot be consulted and may hold sessions or items"
 
     func adoptUnlessIncoming() async throws -> BackendChange {
-        if case .incoming = try? await ledger.fence.state() { try await ledger.fence.checkReadable() }
+        if case .incoming = try? await storage.fence.state() { try await storage.fence.checkReadable() }
         return .adopt
     }
 

@@ -1,6 +1,6 @@
 import KeyberthSystem
 
-extension Stores {
+extension OpenStores {
     /// Release 1.0.0 wrote no record for items, so the files that its backends leave must tell.
     func checkUnrecordedBackends() async throws -> BackendChange? {
         let configured: String = configuration.sessions.location.backend
@@ -18,7 +18,7 @@ extension Stores {
                 return nil
             }
         }
-        if case .moved = try? await ledger.fence.state() { try await ledger.fence.checkReadable() }
+        if case .moved = try? await storage.fence.state() { try await storage.fence.checkReadable() }
         throw backendRecord.mismatch(with: former.settings, former.claim, evidence: former.trace)
     }
 

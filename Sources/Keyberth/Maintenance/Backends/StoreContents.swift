@@ -31,7 +31,7 @@ struct StoreContents {
     }
 
     /// Opens and lists the stores that `settings` name.
-    init(_ settings: BackendSettings, for app: Stores) async throws {
+    init(_ settings: BackendSettings, for app: OpenStores) async throws {
         var stores: [any SecretStore] = []
         for group in [nil] + app.groups.keys.sorted().map(Optional.some) {
             let context: BackendContext = try BackendContext(
@@ -43,10 +43,10 @@ struct StoreContents {
     }
 
     /// Lists the configured stores.
-    init(of app: Stores) async throws {
+    init(of app: OpenStores) async throws {
         try await self.init(
             stores: [app.secrets.store] + app.groups.sorted { $0.key < $1.key }.map(\.value.store),
-            journal: app.ledger.journal)
+            journal: app.storage.journal)
     }
 
     /// Whether the store itself shows that the app has used it. A journal in files is not the store's.
@@ -56,7 +56,7 @@ struct StoreContents {
 
     /// What leaving the store would leave behind, in words that follow its name. Nil for nothing.
     var claim: String? {
-        let ended: Set<Generation> = Set(entries.values.flatMap(\.leftovers).map(\.generation))
+        let ended: Set<Generation> = Set(entries.values.flatMap(\.ended).map(\.generation))
         // A record that no entry has ended is a session whose entry is lost.
         if entries.values.contains(where: { $0.current != nil || $0.isDamaged })
             || !names.compactMap(\.id.generation).allSatisfy(ended.contains)
@@ -64,8 +64,7 @@ struct StoreContents {
             return "holds sessions"
         }
         // Without its mark, an import could bring an exported session back.
-        if entries.values.contains(where: { $0.isExported || $0.leftovers.contains { $0.work.contains(.revocation) } })
-        {
+        if entries.values.contains(where: { $0.isExported || $0.ended.contains { $0.work.contains(.revocation) } }) {
             return "holds sign-outs that must not be forgotten"
         }
         let items: [Name] = names.filter(\.id.travelsAsItem)

@@ -7,7 +7,7 @@ struct Erasure {
         let store: any SecretStore
     }
 
-    private let stores: Stores
+    private let stores: OpenStores
     private let spared: [String]
     private var report: ErasureReport = ErasureReport()
 
@@ -15,7 +15,7 @@ struct Erasure {
     // Protected files have no limit in size or number.
     private var timeout: Duration { max(context.timeout, .seconds(600)) }
 
-    init(_ stores: Stores, sparing spared: [String]) {
+    init(_ stores: OpenStores, sparing spared: [String]) {
         self.stores = stores
         self.spared = spared
     }

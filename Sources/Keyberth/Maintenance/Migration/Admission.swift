@@ -1,6 +1,6 @@
 /// Decides what a target can hold, and with which details.
 struct Admission {
-    let target: SessionLedger
+    let target: SessionStorage
     let includesDeviceOnly: Bool
 
     /// The details to write with, or why the record cannot move.

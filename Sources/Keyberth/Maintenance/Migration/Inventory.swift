@@ -6,10 +6,10 @@ package struct Inventory {
     /// Items and file keys.
     package let items: [SecretID: SecretDetails]
 
-    package init(of ledger: SessionLedger) async throws {
-        entries = try await ledger.journal.entries(onlyWithPendingWork: false).filter { $0.key != .store }
+    package init(of storage: SessionStorage) async throws {
+        entries = try await storage.journal.entries(onlyWithPendingWork: false).filter { $0.key != .store }
         let listed: [SecretID: SecretDetails] = Dictionary(
-            try await ledger.store.list(service: nil, account: nil).map { ($0.id, $0.details) }
+            try await storage.store.list(service: nil, account: nil).map { ($0.id, $0.details) }
         ) { first, _ in first }
         records = listed.filter { $0.key.generation != nil }
         items = listed.filter(\.key.travelsAsItem)
@@ -32,8 +32,11 @@ extension Sequence<SecretID> {
 }
 
 extension SecretStore {
-    /// A secret, or nil if it is missing or damaged. Throws if the store is unavailable.
-    package func intact(_ id: SecretID) async throws -> StoredSecret? {
-        do { return try await read(id).get() } catch let error as StoreError where error.code == .damaged { return nil }
+    /// What a report should say of records that no listing shows.
+    package func namelessRecords() async throws -> [SkippedItem] {
+        guard let count = try await (self as? any NamelessCountingStore)?.countNamelessRecords(), count > 0 else {
+            return []
+        }
+        return [SkippedItem("records with no readable name (\(count))", because: "They are damaged.")]
     }
 }

@@ -1,16 +1,16 @@
-extension Stores {
+extension OpenStores {
     /// The migration between two configurations of one store that differ in their key. Returns nil if it has no keys.
-    func takeOverKeys(from old: Stores, options: MigrationOptions) async throws -> MigrationReport? {
-        guard let store = ledger.store as? any KeySourceChangingStore else { return nil }
+    func takeOverKeys(from old: OpenStores, options: MigrationOptions) async throws -> MigrationReport? {
+        guard let store = storage.store as? any KeySourceChangingStore else { return nil }
         guard groups.isEmpty, old.groups.isEmpty else {
             throw StoreError(
                 .unsupported,
                 "Shared access groups take the app's key source, and other apps depend on theirs. Leave the groups first."
             )
         }
-        guard try await store.takeOver(from: old.ledger.store, options: options) else { return nil }
+        guard try await store.takeOver(from: old.storage.store, options: options) else { return nil }
         try await backendRecord.write()
-        let held: Inventory = try await Inventory(of: ledger)
+        let held: Inventory = try await Inventory(of: storage)
         var report: MigrationReport = MigrationReport()
         report.sessions = held.entries.values.count { $0.current != nil }
         report.items = held.items.count

@@ -4,7 +4,7 @@ extension Migration {
     func moveSnapshots(_ report: inout MigrationReport) async throws {
         guard source.snapshotLocation != target.snapshotLocation else { return }
         var accounts: [Generation: AccountID] = [:]
-        for (account, entry) in try await target.ledger.journal.entries(onlyWithPendingWork: false) {
+        for (account, entry) in try await target.storage.journal.entries(onlyWithPendingWork: false) {
             if let generation = entry.current { accounts[generation] = account }
         }
         for widget in try await source.snapshots.widgets() {
@@ -16,9 +16,10 @@ extension Migration {
             }
             if snapshot.revision > present?.revision ?? -1 {
                 snapshot.owner = snapshot.owner.map { owner in
-                    SnapshotOwner(owner.generation) { [ledger = target.ledger, account = accounts[owner.generation]] in
+                    SnapshotOwner(owner.generation) {
+                        [storage = target.storage, account = accounts[owner.generation]] in
                         guard let account else { return false }
-                        return try await ledger.journal.entry(for: account)?.current == owner.generation
+                        return try await storage.journal.entry(for: account)?.current == owner.generation
                     }
                 }
                 if try await !publish(snapshot, to: widget) {
@@ -49,11 +50,7 @@ extension Migration {
     }
 }
 
-extension Stores {
-    var snapshotLocation: BackendSettings {
-        configuration.snapshots.inheriting(from: configuration.sessions).location
-    }
-
+extension OpenStores {
     fileprivate func intactSnapshot(_ widget: WidgetID) async throws -> WidgetSnapshot? {
         do {
             return try await snapshots.read(widget).get()

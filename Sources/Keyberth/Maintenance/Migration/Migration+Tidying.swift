@@ -2,25 +2,25 @@
 extension Migration {
     func tidyUp(_ admission: Admission, _ report: inout MigrationReport) async throws {
         // The target may have been migrated in its turn before this run came to finish.
-        if try await target.ledger.fence.state() == nil {
+        if try await target.storage.fence.state() == nil {
             try await target.backendRecord.write()
             try await moveSnapshots(&report)
         }
         try await emptySource(admission, &report)
         try await MigrationTicket.remove(from: source, as: .source)
         try await MigrationTicket.remove(from: target, as: .target)
-        await target.ledger.finishAllLocalWork()
+        await LocalCleanup(target.storage).finishAll()
     }
 
     private func emptySource(_ admission: Admission, _ report: inout MigrationReport) async throws {
-        let ledger: SessionLedger = source.ledger
-        let held: Inventory = try await Inventory(of: ledger)
-        report.skipped += try await ledger.store.namelessRecords()
+        let storage: SessionStorage = source.storage
+        let held: Inventory = try await Inventory(of: storage)
+        report.skipped += try await storage.store.namelessRecords()
         var doomed: [SecretID] = held.records.keys.sortedByName()
         for (account, entry) in held.entries.sorted(by: { $0.key < $1.key }) {
             guard let generation = entry.current else { continue }
             do {
-                _ = try await target.ledger.live(account)
+                _ = try await SessionReader(target.storage).session(of: account)
                 report.sessions += 1
             } catch let error as StoreError where error.code == .damaged {
                 report.skipped.append(
@@ -30,7 +30,7 @@ extension Migration {
             }
         }
         for id in held.items.keys.sortedByName() {
-            guard let stored = try await ledger.store.intact(id) else {
+            guard let stored = try await storage.store.intact(id) else {
                 report.skipped.append(SkippedItem(id, because: "It is damaged."))
                 continue
             }
@@ -44,15 +44,15 @@ extension Migration {
         }
         let total: Int = doomed.count + held.entries.count
         for (index, id) in doomed.enumerated() {
-            try await ledger.store.remove(id, expecting: nil)
+            try await storage.store.remove(id, expecting: nil)
             progress(.deleting, WorkProgress(completed: index + 1, total: total))
         }
         for (index, account) in held.entries.keys.enumerated() {
-            try await ledger.journal.update(account) { $0 = .empty }
+            try await storage.journal.update(account) { $0 = .empty }
             progress(.deleting, WorkProgress(completed: doomed.count + index + 1, total: total))
         }
         // A keyring that locked meanwhile only promises to remove them.
-        try await source.requireUnlocked()
+        try await Locking(source).requireUnlocked()
     }
 
     /// Adds what the target's groups lack. Other apps use both copies, so nothing is replaced or removed.

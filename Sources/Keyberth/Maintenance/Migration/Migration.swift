@@ -3,27 +3,27 @@
 /// Until the source's fence says `moved`, the source is the truth and a run starts over, skipping what is equal.
 /// From then on the target is, and a run only tidies up.
 struct Migration {
-    let source: Stores
-    let target: Stores
+    let source: OpenStores
+    let target: OpenStores
     let options: MigrationOptions
     let progress: @Sendable (MigrationStage, WorkProgress) -> Void
 
     func run() async throws -> MigrationReport {
         try await unlock(source, with: options.sourcePassphrase)
-        if target.usesPassphrase, let passphrase = options.targetPassphrase {
-            try await target.initialize(passphrase: passphrase)
+        if KeyAdministration(target).usesPassphrase, let passphrase = options.targetPassphrase {
+            _ = try await KeyAdministration(target).initialize(passphrase: passphrase)
         }
         try await unlock(target, with: options.targetPassphrase)
         return try await withLock(of: source) {
             var report: MigrationReport = MigrationReport()
             let ticket: MigrationTicket? = try await withLock(of: target) {
                 guard let ticket = try await switchOver(report: &report) else { return nil }
-                try await target.ledger.fence.move(from: .incoming, to: nil)
+                try await target.storage.fence.move(from: .incoming, to: nil)
                 return ticket
             }
             if let ticket {
                 try await tidyUp(
-                    Admission(target: target.ledger, includesDeviceOnly: ticket.includesDeviceOnly), &report)
+                    Admission(target: target.storage, includesDeviceOnly: ticket.includesDeviceOnly), &report)
             }
             try await MigrationNote(source.context).remove()
             report.wasAlreadyDone = ticket == nil
@@ -33,7 +33,7 @@ struct Migration {
 
     /// Brings the source's fence to `moved`. Returns nil if an earlier run left nothing to do.
     private func switchOver(report: inout MigrationReport) async throws -> MigrationTicket? {
-        switch try await source.ledger.fence.state(ifDamaged: nil) {
+        switch try await source.storage.fence.state(ifDamaged: nil) {
         case .moved(let backend):
             return try await ticketOfEarlierRun(to: backend)
         case .incoming:
@@ -45,17 +45,17 @@ struct Migration {
     }
 
     private func copyAndCommit(report: inout MigrationReport) async throws -> MigrationTicket {
-        let admission: Admission = Admission(target: target.ledger, includesDeviceOnly: options.includesDeviceOnly)
+        let admission: Admission = Admission(target: target.storage, includesDeviceOnly: options.includesDeviceOnly)
         let ticket: MigrationTicket = MigrationTicket(
             includesDeviceOnly: options.includesDeviceOnly, residents: try await checkBeforeStarting(admission))
         try await MigrationNote(source.context).write(source: source.configuration)
         try await ticket.write(to: target, as: .target)
-        try await target.ledger.fence.set(.incoming)
+        try await target.storage.fence.set(.incoming)
         try await ticket.write(to: source, as: .source)
-        let fence: MigrationFence = source.ledger.fence
+        let fence: MigrationFence = source.storage.fence
         do {
             try await fence.set(.frozen)
-            try await Mirroring(source: source.ledger, admission: admission, ticket: ticket, progress: progress).run()
+            try await Mirroring(source: source.storage, admission: admission, ticket: ticket, progress: progress).run()
             try await copySharedGroups(admission, &report)
             let moved: MigrationFence.State = .moved(to: target.configuration.sessions.location.backend)
             guard try await fence.move(from: .frozen, to: moved) == moved else {
@@ -73,7 +73,7 @@ struct Migration {
         let issued: MigrationTicket? = try await MigrationTicket(in: source, as: .source)
         if let issued, try await MigrationTicket(in: target, as: .target)?.number == issued.number { return issued }
         if issued == nil, backend == target.configuration.sessions.location.backend,
-            try await target.ledger.fence.state() == nil
+            try await target.storage.fence.state() == nil
         {
             return nil
         }
@@ -85,7 +85,7 @@ struct Migration {
 
     /// Refuses a migration that cannot succeed. Returns the target's items that are its own, and stay.
     private func checkBeforeStarting(_ admission: Admission) async throws -> [SecretID] {
-        let held: Inventory = try await Inventory(of: source.ledger)
+        let held: Inventory = try await Inventory(of: source.storage)
         for (id, details) in held.records.merging(held.items.filter(\.key.isReserved), uniquingKeysWith: { $1 }) {
             try admission.requiredDetails(of: id, details)
         }
@@ -95,10 +95,10 @@ struct Migration {
         }
         let name: BackendSettings = target.configuration.sessions
         // A sign-in that once failed there may have left work, which would count as content.
-        await target.ledger.finishAllLocalWork()
-        let found: Inventory = try await Inventory(of: target.ledger)
+        await LocalCleanup(target.storage).finishAll()
+        let found: Inventory = try await Inventory(of: target.storage)
         let own: [SecretID] = found.items.keys.filter { held.items[$0] == nil }
-        switch try await target.ledger.fence.state(ifDamaged: nil) {
+        switch try await target.storage.fence.state(ifDamaged: nil) {
         case .incoming:
             let earlier: MigrationTicket? = try await MigrationTicket(in: target, as: .target)
             return own.filter { earlier?.isResident($0) == true }
@@ -107,7 +107,7 @@ struct Migration {
             throw StoreError(.migrated, "A migration out of \(name) is unfinished. Run that one again first.")
         case nil, .frozen:
             let items: Int = found.items.count { id, details in
-                held.items[id] != nil || (try? source.ledger.store.capabilities.check(details)) != nil
+                held.items[id] != nil || (try? source.storage.store.capabilities.check(details)) != nil
             }
             let accounts: Int = found.accounts.count { found.entries[$0]?.isFinished != true }
             if accounts == 0, items == 0 { return own }
@@ -118,16 +118,16 @@ struct Migration {
         }
     }
 
-    private func unlock(_ stores: Stores, with passphrase: Secret?) async throws {
+    private func unlock(_ stores: OpenStores, with passphrase: Secret?) async throws {
         for case let store as any PassphraseStore in stores.secretStores where store.usesPassphrase {
             guard let passphrase, try await store.lockState() != .unlocked else { continue }
             try await store.unlock(UnlockRequest(passphrase: passphrase, reach: .thisProcess))
         }
-        try await stores.requireUnlocked()
+        try await Locking(stores).requireUnlocked()
     }
 
-    private func withLock<Value>(of stores: Stores, _ body: () async throws -> Value) async throws -> Value {
-        try await stores.ledger.journal.withLock(
-            MigrationFence.lockName, waiting: stores.ledger.timeout, for: "another migration to finish", body)
+    private func withLock<Value>(of stores: OpenStores, _ body: () async throws -> Value) async throws -> Value {
+        try await stores.storage.journal.withLock(
+            MigrationFence.lockName, waiting: stores.storage.timeout, for: "another migration to finish", body)
     }
 }

@@ -25,7 +25,7 @@ struct MigrationNote: Sendable {
     }
 
     /// The source of an unfinished migration, or else the backend that was in use before `target` was configured.
-    func source(of target: Stores) async throws -> StoreConfiguration? {
+    func source(of target: OpenStores) async throws -> StoreConfiguration? {
         var source: StoreConfiguration = target.configuration
         let bytes: [UInt8]? = try await performFileWork(on: path, within: timeout) { _ in
             try OpenFile.reading(path)?.readAll(limit: Limits.configuration, of: "note of a migration")

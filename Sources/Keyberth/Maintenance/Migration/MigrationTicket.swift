@@ -22,8 +22,8 @@ struct MigrationTicket {
         self.residents = Set(residents.map(Self.hash))
     }
 
-    init?(in stores: Stores, as side: Side) async throws {
-        guard let stored = try await stores.ledger.store.read(side.id).get() else { return nil }
+    init?(in stores: OpenStores, as side: Side) async throws {
+        guard let stored = try await stores.storage.store.read(side.id).get() else { return nil }
         var reader: RecordReader = RecordReader(stored.value, of: "ticket of a migration")
         try reader.version()
         number = try reader.word()
@@ -35,18 +35,18 @@ struct MigrationTicket {
 
     func isResident(_ id: SecretID) -> Bool { residents.contains(Self.hash(id)) }
 
-    func write(to stores: Stores, as side: Side) async throws {
+    func write(to stores: OpenStores, as side: Side) async throws {
         let writer: RecordWriter = RecordWriter()
         writer.byte(1)
         writer.word(number)
         writer.flag(includesDeviceOnly)
         for hash in residents where side == .target { writer.word(hash) }
-        try await stores.ledger.store.write(
-            writer.secret(), to: side.id, details: stores.ledger.details, expecting: nil)
+        try await stores.storage.store.write(
+            writer.secret(), to: side.id, details: stores.storage.details, expecting: nil)
     }
 
-    static func remove(from stores: Stores, as side: Side) async throws {
-        try await stores.ledger.store.remove(side.id, expecting: nil)
+    static func remove(from stores: OpenStores, as side: Side) async throws {
+        try await stores.storage.store.remove(side.id, expecting: nil)
     }
 
     private static func hash(_ id: SecretID) -> UInt64 { stableHash("\(id.service)\0\(id.account)") }

@@ -4,14 +4,14 @@ struct Mirroring {
     /// A write that began before the freeze may land during a pass, so a third can be needed.
     private static let passLimit: Int = 6
     /// How long a refresh that is under way may take, beyond the store's own time-out.
-    private static let refreshPatience: Duration = .seconds(60)
+    private static let refreshTimeout: Duration = .seconds(60)
 
-    let source: SessionLedger
+    let source: SessionStorage
     let admission: Admission
     let ticket: MigrationTicket
     let progress: @Sendable (MigrationStage, WorkProgress) -> Void
 
-    private var target: SessionLedger { admission.target }
+    private var target: SessionStorage { admission.target }
 
     func run() async throws {
         _ = try await pass(.copying)
@@ -46,7 +46,7 @@ struct Mirroring {
 
     private func mirror(_ account: AccountID) async throws -> Bool {
         let seen: JournalEntry? = try await source.journal.entry(for: account)
-        let generations: [Generation] = [seen?.current].compactMap { $0 } + (seen?.leftovers.map(\.generation) ?? [])
+        let generations: [Generation] = [seen?.current].compactMap { $0 } + (seen?.ended.map(\.generation) ?? [])
         return try await holding(generations.flatMap { [$0.workLock, $0.saveLock] }[...]) {
             let entry: JournalEntry? = try await source.journal.entry(for: account)
             let records: Set<SecretID> = try await records(of: account, in: source)
@@ -57,7 +57,7 @@ struct Mirroring {
             let old: JournalEntry? = try await target.journal.entry(for: account)
             var new: JournalEntry? = entry
             if old?.isFinished == true, entry == nil, records.isEmpty { new = old }
-            if old?.isExported == true, new?.isDamaged == false { new?.isExported = true }
+            if old?.isExported == true { new?.markExported() }
             guard new != old else { return hasChanged }
             _ = try await target.journal.replace(old, with: new, for: account)
             return true
@@ -87,15 +87,15 @@ struct Mirroring {
         return true
     }
 
-    private func records(of account: AccountID, in ledger: SessionLedger) async throws -> Set<SecretID> {
-        Set(try await ledger.store.list(service: nil, account: account.description).map(\.id))
+    private func records(of account: AccountID, in storage: SessionStorage) async throws -> Set<SecretID> {
+        Set(try await storage.store.list(service: nil, account: account.description).map(\.id))
             .filter { $0.generation != nil }
     }
 
     private func holding(_ names: ArraySlice<String>, _ body: () async throws -> Bool) async throws -> Bool {
         guard let name = names.first else { return try await body() }
         return try await source.journal.withLock(
-            name, waiting: source.timeout + Self.refreshPatience, for: "a refresh or a save to finish"
+            name, waiting: source.timeout + Self.refreshTimeout, for: "a refresh or a save to finish"
         ) { try await holding(names.dropFirst(), body) }
     }
 }

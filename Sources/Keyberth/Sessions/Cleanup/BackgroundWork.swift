@@ -5,15 +5,15 @@ final class BackgroundWork: Sendable {
     private let alarm: AsyncStream<Void>.Continuation
     private let loops: [Task<Void, Never>]
 
-    init(_ ledger: SessionLedger, authority: TokenAuthority?, options: SessionManager.Options) {
+    init(_ storage: SessionStorage, authority: TokenAuthority?, options: SessionManager.Options) {
         let (rings, alarm): (AsyncStream<Void>, AsyncStream<Void>.Continuation) = AsyncStream.makeStream(
             bufferingPolicy: .bufferingNewest(1))
         self.alarm = alarm
         loops = [
             Task.detached(priority: .utility) {
-                await Self.finishWork(in: ledger, authority, options, rings: rings, alarm: alarm)
+                await Self.finishWork(in: storage, authority, options, rings: rings, alarm: alarm)
             },
-            Task.detached(priority: .utility) { await Self.followOtherMachines(in: ledger) },
+            Task.detached(priority: .utility) { await Self.followOtherMachines(in: storage) },
         ]
         alarm.yield()
     }
@@ -29,7 +29,7 @@ final class BackgroundWork: Sendable {
     }
 
     private static func finishWork(
-        in ledger: SessionLedger, _ authority: TokenAuthority?, _ options: SessionManager.Options,
+        in storage: SessionStorage, _ authority: TokenAuthority?, _ options: SessionManager.Options,
         rings: AsyncStream<Void>, alarm: AsyncStream<Void>.Continuation
     ) async {
         let freshPause: Backoff = Backoff(from: .milliseconds(500), to: .seconds(60))
@@ -39,13 +39,13 @@ final class BackgroundWork: Sendable {
         defer { timer?.cancel() }
         for await _ in rings {
             timer?.cancel()
-            let revoker: Revoker? = authority.map { Revoker($0, in: ledger, on: .background, options: options) }
+            let revoker: Revoker? = authority.map { Revoker($0, in: storage, on: .background, options: options) }
             // Nobody awaits this work. What fails stays in the journal, where `finishPendingWork` reports it.
-            let pending: [PendingWork]? = try? await ledger.finishWork(
-                revoker: revoker, width: options.cleanupWidth, until: Deadline(after: .seconds(86_400)))
+            let pending: [PendingWork]? = try? await Cleanup(storage, revoker: revoker).finishAll(
+                width: options.cleanupWidth, until: Deadline(after: .seconds(86_400)))
             let isDone: Bool = pending?.isEmpty == true
             if nextPruning.hasPassed,
-                (try? await ledger.prune(retention: options.retention, idleLimit: options.idleLimit)) != nil
+                (try? await Pruning(storage, options: options).run()) != nil
             {
                 nextPruning = Deadline(after: .seconds(86_400))
             }
@@ -61,11 +61,11 @@ final class BackgroundWork: Sendable {
         }
     }
 
-    private static func followOtherMachines(in ledger: SessionLedger) async {
+    private static func followOtherMachines(in storage: SessionStorage) async {
         var rest: Duration = .seconds(2)
-        while ledger.localSnapshots != nil, (try? await Task.sleep(for: rest)) != nil {
+        while storage.localSnapshots != nil, (try? await Task.sleep(for: rest)) != nil {
             let taken: Duration = await SuspendingClock().measure {
-                await ledger.blankSnapshotsEndedElsewhere(until: Deadline(after: .seconds(86_400)))
+                await LocalCleanup(storage).blankSnapshotsEndedElsewhere(until: Deadline(after: .seconds(86_400)))
             }
             // With many snapshots, it keeps to a twentieth of the time.
             rest = min(max(.seconds(2), taken * 20), .seconds(60))

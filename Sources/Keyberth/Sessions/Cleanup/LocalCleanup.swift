@@ -1,7 +1,7 @@
 import KeyberthSystem
 
 /// The clean-up that needs no token server, which any process does when it opens or unlocks the stores.
-extension SessionLedger {
+struct LocalCleanup: Sendable {
     /// Returns false at the first sign that the store is not answering.
     private typealias Step = @Sendable () async -> Bool
 
@@ -9,9 +9,13 @@ extension SessionLedger {
     /// So many are done however long they take, so that a slow machine gets somewhere too.
     private static let fewestSteps: Int = 3
 
+    private let storage: SessionStorage
+
+    init(_ storage: SessionStorage) { self.storage = storage }
+
     /// Finishes what a crash, a lock or another machine left over. What does not fit in a moment goes on in the
     /// background, for as long as the process lives.
-    func finishLocalWork() async {
+    func finishBriefly() async {
         let deadline: Deadline = Deadline(after: Self.budget)
         var steps: ArraySlice<Step> = await localSteps()[...]
         while steps.startIndex < Self.fewestSteps || !deadline.hasPassed {
@@ -21,7 +25,7 @@ extension SessionLedger {
     }
 
     /// The same with no budget.
-    func finishAllLocalWork() async { await Self.run(await localSteps()[...]) }
+    func finishAll() async { await Self.run(await localSteps()[...]) }
 
     /// Blanks this machine's snapshots of the sessions that another machine ended.
     func blankSnapshotsEndedElsewhere(until deadline: Deadline) async {
@@ -38,11 +42,11 @@ extension SessionLedger {
 
     /// What a user can see comes first.
     private func localSteps() async -> [Step] {
-        guard let entries = try? await journal.entries(onlyWithPendingWork: true) else { return [] }
+        guard let entries = try? await storage.journal.entries(onlyWithPendingWork: true) else { return [] }
         let accounts: [(isVisible: Bool, step: Step)] = entries.sorted { $0.key < $1.key }
             .filter { !$0.value.awaitsOnlyRevocation }.map { account, entry in
-                let step: Step = { await !finishWork(for: account, revoker: nil).contains(where: \.obstacle.isStall) }
-                return (entry.leftovers.contains { $0.work.contains(.snapshots) }, step)
+                let step: Step = { await !Cleanup(storage).finish(account).contains(where: \.obstacle.isStall) }
+                return (entry.ended.contains { $0.work.contains(.snapshots) }, step)
             }
         return accounts.filter(\.isVisible).map(\.step) + (await snapshotSteps())
             + accounts.filter { !$0.isVisible }.map(\.step)
@@ -50,16 +54,14 @@ extension SessionLedger {
 
     /// In no fixed order, so that a row of short-lived processes gets to them all.
     private func snapshotSteps() async -> [Step] {
-        guard let (local, owners) = localSnapshots, let widgets = try? await local.widgets() else { return [] }
+        guard let (local, owners) = storage.localSnapshots, let widgets = try? await local.widgets() else { return [] }
         return widgets.shuffled().map { widget in
             {
                 do {
                     guard let owner = try await local.read(widget).get()?.owner,
-                        try await owners.state(of: owner) != .current
+                        try await storage.fence.reading({ try await owners.state(of: owner) }) != .current
                     else { return true }
-                    // Last, because a migration that switches meanwhile goes on to empty the store.
-                    try await fence.checkReadable()
-                    try await snapshots.blank(ownedBy: owner)
+                    try await storage.apply([.blankSnapshots(of: owner.generation)])
                     return true
                 } catch {
                     return (error as? StoreError)?.code == .damaged
@@ -71,6 +73,6 @@ extension SessionLedger {
 
 extension JournalEntry {
     fileprivate var awaitsOnlyRevocation: Bool {
-        !hasStrays && !isRefreshing && leftovers.allSatisfy { $0.work == [.revocation, .deletion] }
+        !hasUntrackedRecords && !isRefreshing && ended.allSatisfy { $0.work == [.revocation, .deletion] }
     }
 }

@@ -1,6 +1,11 @@
-import FoundationEssentials
 import KeyberthSystem
 import Synchronization
+
+#if canImport(FoundationEssentials)
+import FoundationEssentials
+#else
+import Foundation
+#endif
 
 /// Tells the server of the sign-outs that one call comes across, within one deadline for them all.
 final class Revoker: Sendable {
@@ -16,7 +21,7 @@ final class Revoker: Sendable {
     private static let retention: Double = 30 * 86_400
 
     private let authority: TokenAuthority
-    private let ledger: SessionLedger
+    private let storage: SessionStorage
     private let occasion: Occasion
     private let timeout: Duration
     private let pauseScale: Double
@@ -25,14 +30,15 @@ final class Revoker: Sendable {
     private let deadline: Mutex<Deadline?> = Mutex(nil)
     private let failures: Mutex<[AccountID: StoreError]> = Mutex([:])
 
-    init(_ authority: TokenAuthority, in ledger: SessionLedger, on occasion: Occasion, options: SessionManager.Options)
-    {
+    init(
+        _ authority: TokenAuthority, in storage: SessionStorage, on occasion: Occasion, options: SessionManager.Options
+    ) {
         self.authority = authority
-        self.ledger = ledger
+        self.storage = storage
         self.occasion = occasion
         timeout = options.serverTimeout(of: authority)
         pauseScale = options.pauseScale
-        serverPause = ServerPause(for: "revocation", at: authority, in: ledger)
+        serverPause = ServerPause(for: "revocation", at: authority, in: storage)
     }
 
     static let absent: StoreError = StoreError(
@@ -43,9 +49,10 @@ final class Revoker: Sendable {
     /// Whether signing the account out should leave a revocation to do, here or in a process of the session's issuer.
     func isWanted(for account: AccountID) async -> Bool {
         if canRevoke { return true }
-        guard let recorded = try? await ledger.live(account)?.record.readNotes().issuer, recorded.revocationHost != nil
+        guard let recorded = try? await SessionReader(storage).session(of: account)?.record.readNotes().issuer,
+            recorded.revocationHost != nil
         else { return false }
-        return (try? authority.checkIssued(recorded, to: account, configured: ledger.configuredIssuer)) == nil
+        return (try? authority.checkIssued(recorded, to: account, configured: storage.configuredIssuer)) == nil
     }
 
     /// Revokes the tokens of one ended session. Returns once that is done, or is given up for good.
@@ -54,12 +61,12 @@ final class Revoker: Sendable {
         for record in records { try checkIsDue(try record.content.readNotes(), of: account) }
         guard let send = authority.revoke else { throw Self.absent }
         let paused: RetryState? = await serverPause.read()
-        if let paused, case let left = paused.remaining(at: ledger.now()), left > 0 { throw paused.refusal(left) }
+        if let paused, case let left = paused.remaining(at: storage.now()), left > 0 { throw paused.refusal(left) }
         for record in records {
             let limit: Deadline = nextDeadline()
             if limit.hasPassed { throw StoreError.translate(limit.missed(waitingFor: "other revocations")) }
             do {
-                try await ledger.probe.measure(.revoke, protection: nil) {
+                try await storage.probe.measure(.revoke, protection: nil) {
                     let call: Task<Void, any Error> = Task { try await send(record.content.session) }
                     defer { call.cancel() }
                     try await wait(for: call, until: limit, named: "the server to revoke the token")
@@ -79,22 +86,22 @@ final class Revoker: Sendable {
         var recorded: Issuer? = notes.issuer
         if occasion != .signOut, recorded?.isPresumed != false, authority.issuer?.client != nil {
             // Nobody chose this authority for the account. A session of unknown origin is the configured server's.
-            recorded = recorded ?? ledger.configuredIssuer
+            recorded = recorded ?? storage.configuredIssuer
             recorded?.isPresumed = false
         }
-        try authority.checkIssued(recorded, to: account, configured: ledger.configuredIssuer, forRevocation: true)
+        try authority.checkIssued(recorded, to: account, configured: storage.configuredIssuer, forRevocation: true)
         // An account's older sessions would only meet the same failure.
         if occasion != .background, let failure = failures.withLock({ $0[account] }) { throw failure }
         guard let retry = notes.revocation, retry.settings == authority.settingsHash else { return }
         // Someone who asks just after an outage should not have to wait.
         if occasion != .background, retry.failures < 3 { return }
-        if case let left = retry.remaining(at: ledger.now()), left > 0 { throw retry.refusal(left) }
+        if case let left = retry.remaining(at: storage.now()), left > 0 { throw retry.refusal(left) }
     }
 
     /// Returns false if the revocation is given up.
     private func noteOrGiveUp(_ failure: StoreError, of record: IntactRecord, endedAt: Int) async throws -> Bool {
         var notes: SessionNotes = try record.content.readNotes()
-        let now: Date = ledger.now()
+        let now: Date = storage.now()
         // Two tries, some time apart, must both have come after the end. One could be on a clock that has just jumped.
         if let last = notes.revocation, last.failedAt - Double(endedAt) >= Self.retention,
             now.timeIntervalSince1970 - last.failedAt >= ConfirmedTime.settling
@@ -106,7 +113,7 @@ final class Revoker: Sendable {
         notes.revocation = RetryState(
             failures: count, at: now, pause: pause, error: failure, settings: authority.settingsHash)
         if occasion == .signOut, notes.issuer?.isPresumed != false { notes.issuer = authority.issuer }
-        await ledger.replaceNotes(of: record, with: notes)
+        await storage.replaceNotes(of: record, with: notes)
         return true
     }
 

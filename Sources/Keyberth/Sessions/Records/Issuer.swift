@@ -1,4 +1,8 @@
+#if canImport(FoundationEssentials)
 import FoundationEssentials
+#else
+import Foundation
+#endif
 
 /// The server and client that a session's tokens came from, and the only ones that they may be sent to.
 package struct Issuer: Hashable, Sendable {

@@ -1,4 +1,8 @@
+#if canImport(FoundationEssentials)
 import FoundationEssentials
+#else
+import Foundation
+#endif
 
 /// A run of failed calls to a server, and the pause that follows the last. It is stored, so all processes keep to it.
 struct RetryState: Sendable {
@@ -59,11 +63,6 @@ struct RetryState: Sendable {
 }
 
 extension StoreError {
-    /// An app's own error may quote a token, so only its type is kept.
-    init(describing error: any Error) {
-        self = error as? StoreError ?? StoreError(.server, "It was stopped by an error of type \(type(of: error)).")
-    }
-
     /// Whether a call that failed this way got as far as trying the server.
     var blamesServer: Bool { code != .configuration && code != .expired }
 }

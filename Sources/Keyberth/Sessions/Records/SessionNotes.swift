@@ -1,4 +1,8 @@
+#if canImport(FoundationEssentials)
 import FoundationEssentials
+#else
+import Foundation
+#endif
 
 /// What Keyberth itself records of a session. It is a JSON object in a reserved field of the record, which a process
 /// that knows nothing of it keeps like any other field.

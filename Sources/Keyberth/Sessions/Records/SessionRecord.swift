@@ -1,4 +1,8 @@
+#if canImport(FoundationEssentials)
 package import FoundationEssentials
+#else
+package import Foundation
+#endif
 
 /// A session as it is stored.
 package struct SessionRecord: Sendable, Equatable {

@@ -1,8 +1,13 @@
-import FoundationEssentials
 import KeyberthSystem
 
+#if canImport(FoundationEssentials)
+import FoundationEssentials
+#else
+import Foundation
+#endif
+
 /// One refresh, made under the work lock: read again, announce it in the journal, call the server, and save.
-struct RefreshAttempt: Sendable {
+struct Refresh: Sendable {
     private let refresher: Refresher
     private let running: RunningRefresh
     private let slot: RefreshQueue.Slot
@@ -14,62 +19,63 @@ struct RefreshAttempt: Sendable {
         self.slot = slot
     }
 
-    private var ledger: SessionLedger { refresher.ledger }
+    private var storage: SessionStorage { refresher.storage }
     private var account: AccountID { running.account }
 
     /// Returns the token that follows the one in `seen`, or nil if the session ended or was replaced meanwhile.
-    func run(after seen: SessionLedger.Live, isEarly: Bool) async throws -> Secret? {
-        guard try await ledger.fence.state() == nil, var live = try await ledger.live(account),
-            live.generation == seen.generation
+    func run(after seen: ActiveSession, isEarly: Bool) async throws -> Secret? {
+        guard try await storage.fence.state() == nil,
+            var active = try await SessionReader(storage).session(of: account),
+            active.generation == seen.generation
         else { return nil }
-        if live.record.session != seen.record.session || live.record.refreshedAt != seen.record.refreshedAt {
+        if active.record.session != seen.record.session || active.record.refreshedAt != seen.record.refreshedAt {
             // What another refresh just obtained is as good as it gets, however short its life.
-            let isNew: Bool = live.record.refreshedAt != nil && live.record.refreshedAt != seen.record.refreshedAt
-            return isNew ? live.record.session.accessToken : nil
+            let isNew: Bool = active.record.refreshedAt != nil && active.record.refreshedAt != seen.record.refreshedAt
+            return isNew ? active.record.session.accessToken : nil
         }
-        try await ledger.adoptSpool(live, of: account)
-        if live.isSpooled {
-            guard let adopted = try await ledger.live(account), adopted.generation == live.generation,
-                adopted.record.session == live.record.session
+        try await Spool(of: account, active.generation, in: storage).adopt(active)
+        if active.isSpooled {
+            guard let adopted = try await SessionReader(storage).session(of: account),
+                adopted.generation == active.generation,
+                adopted.record.session == active.record.session
             else { return nil }
-            live = adopted
+            active = adopted
         }
-        let notes: SessionNotes = try live.record.readNotes()
-        try refresher.authority.checkIssued(notes.issuer, to: account, configured: ledger.configuredIssuer)
+        let notes: SessionNotes = try active.record.readNotes()
+        try refresher.authority.checkIssued(notes.issuer, to: account, configured: storage.configuredIssuer)
         let backoff: RefreshBackoff = RefreshBackoff(refresher)
         let paused: RetryState? = await backoff.server.read()
         let pause: Duration = try backoff.shortPause(for: notes, server: paused, isEarly: isEarly)
         if pause > .zero { try await Task.sleep(for: pause) }
 
-        var saver: ReplySaver = try await ReplySaver(preparing: ledger, for: running)
+        var saver: ReplySaver = try await ReplySaver(preparing: storage, for: running)
         try running.commitToSending(holdingExitFor: min(refresher.serverTimeout, .seconds(60)) + .seconds(2))
-        guard let wasInterrupted = try await announce(live.generation) else { return nil }
+        guard let wasInterrupted = try await announce(active.generation) else { return nil }
         let reply: AuthSession
         do {
-            reply = try await callServer(with: live.record.session)
+            reply = try await callServer(with: active.record.session)
         } catch let partial as PartialReply {
             // The server has rotated the token, though it gave no new access token.
-            var record: SessionRecord = live.record
+            var record: SessionRecord = active.record
             record.session.refreshToken = partial.refreshToken
             record.notes = backoff.noting(partial.error, in: notes).encoded
-            guard try await saver.save(self.reply(record, to: live), revoking: revokes) != nil else { return nil }
+            guard try await saver.save(self.reply(record, to: active), revoking: revokes) != nil else { return nil }
             throw partial.error
         } catch let error as StoreError where error.code == .rejected {
-            guard try await endIfStillCurrent(live) else { return nil }
+            guard try await endIfStillCurrent(active) else { return nil }
             throw rejection(error, afterInterruption: wasInterrupted)
         } catch {
             // After a time-out the server may have spent the token.
-            try await withdraw(
-                leaving: wasInterrupted || (error as? StoreError)?.code == .timedOut ? .interrupted : nil)
+            try await withdraw(mayHaveSpentToken: wasInterrupted || (error as? StoreError)?.code == .timedOut)
             await backoff.note(
-                StoreError(describing: error), of: live.intact(for: account), notes,
+                StoreError(describing: error), of: active.intact(for: account), notes,
                 server: paused)
             throw error
         }
-        refresher.schedule.noteRefresh(of: live, at: ledger.now())
-        let record: SessionRecord = successor(of: live.record, notes, by: reply)
-        guard let saved = try await saver.save(self.reply(record, to: live), revoking: revokes) else { return nil }
-        ledger.events.send(SessionEvent(kind: .refreshed, account: account))
+        refresher.schedule.noteRefresh(of: active, at: storage.now())
+        let record: SessionRecord = successor(of: active.record, notes, by: reply)
+        guard let saved = try await saver.save(self.reply(record, to: active), revoking: revokes) else { return nil }
+        storage.events.send(SessionEvent(kind: .refreshed, account: account))
         if paused != nil { await backoff.server.clear() }
         return saved.accessToken
     }
@@ -80,10 +86,9 @@ struct RefreshAttempt: Sendable {
     /// or nil if the session has ended.
     private func announce(_ generation: Generation) async throws -> Bool? {
         var wasInterrupted: Bool = false
-        let entry: JournalEntry = try await ledger.journal.update(account) { entry in
-            guard entry.current == generation else { return }
+        let entry: JournalEntry = try await storage.journal.update(account) { entry in
             wasInterrupted = entry.refresh != nil
-            entry.refresh = .running(number)
+            entry.beginRefresh(number, of: generation)
         }
         return entry.current == generation ? wasInterrupted : nil
     }
@@ -92,7 +97,7 @@ struct RefreshAttempt: Sendable {
     private func callServer(with session: AuthSession) async throws -> AuthSession {
         let timeout: any Error = StoreError.translate(
             Deadline(after: refresher.serverTimeout).missed(waitingFor: "the token server to refresh the token"))
-        return try await ledger.probe.measure(.refresh, protection: nil) {
+        return try await storage.probe.measure(.refresh, protection: nil) {
             let call: Task<AuthSession, any Error> = Task { try await refresher.authority.refresh(session) }
             let timer: Task<Void, any Error> = Task {
                 try await sleepWhileRunning(for: refresher.serverTimeout)
@@ -115,42 +120,45 @@ struct RefreshAttempt: Sendable {
     private func successor(of old: SessionRecord, _ oldNotes: SessionNotes, by reply: AuthSession) -> SessionRecord {
         var notes: SessionNotes = oldNotes
         notes.issuer = refresher.authority.binding(after: oldNotes.issuer)
-        notes.savedAt = ledger.now().wholeSeconds
+        notes.savedAt = storage.now().wholeSeconds
         notes.refresh = nil
         var record: SessionRecord = SessionRecord(
-            old.session.updated(by: reply), refreshedAt: ledger.now(), spent: old.session.credential)
+            old.session.updated(by: reply), refreshedAt: storage.now(), spent: old.session.credential)
         record.notes = notes.encoded
         // The tokens must be saved even if the fields of two replies do not fit beside them.
         for fewer in [reply.fields, [:]] where !record.fits { record.session.fields = fewer }
         return record
     }
 
-    private func reply(_ record: SessionRecord, to live: SessionLedger.Live) -> RefreshReply {
+    private func reply(_ record: SessionRecord, to active: ActiveSession) -> RefreshReply {
         var record: SessionRecord = record
-        record.spent = live.record.session.credential
-        return RefreshReply(account: account, before: live, record: record, attempt: number)
+        record.spent = active.record.session.credential
+        return RefreshReply(account: account, before: active, record: record, attempt: number)
     }
 
     /// Ends the session only if the rejected token is still the stored one, and this attempt still the latest.
-    private func endIfStillCurrent(_ live: SessionLedger.Live) async throws -> Bool {
-        let saveLock: String = live.generation.saveLock
-        return try await ledger.journal.withLock(saveLock, waiting: ledger.timeout, for: "a save of this session") {
-            guard try await ledger.live(account)?.record.session.credential == live.record.session.credential else {
-                try await withdraw(leaving: nil)
+    private func endIfStillCurrent(_ active: ActiveSession) async throws -> Bool {
+        let saveLock: String = active.generation.saveLock
+        return try await storage.journal.withLock(saveLock, waiting: storage.timeout, for: "a save of this session") {
+            guard
+                try await SessionReader(storage).session(of: account)?.record.session.credential
+                    == active.record.session.credential
+            else {
+                try await withdraw(mayHaveSpentToken: false)
                 return false
             }
             var hasEnded: Bool = false
-            try await ledger.journal.update(account) { entry in
-                hasEnded = entry.current == live.generation && entry.refresh == .running(number)
-                if hasEnded { entry.signOut(at: ledger.now(), revoking: false) }
+            try await storage.journal.update(account) { entry in
+                hasEnded = entry.current == active.generation && entry.refresh == .running(number)
+                if hasEnded { entry.signOut(at: storage.now(), revoking: false) }
             }
-            if hasEnded { ledger.events.send(SessionEvent(kind: .rejected, account: account)) }
+            if hasEnded { storage.events.send(SessionEvent(kind: .rejected, account: account)) }
             return hasEnded
         }
     }
 
-    private func withdraw(leaving state: JournalEntry.Refresh?) async throws {
-        try await ledger.journal.update(account) { if $0.refresh == .running(number) { $0.refresh = state } }
+    private func withdraw(mayHaveSpentToken: Bool) async throws {
+        try await storage.journal.update(account) { $0.endRefresh(number, mayHaveSpentToken: mayHaveSpentToken) }
     }
 
     private func rejection(_ error: StoreError, afterInterruption: Bool) -> StoreError {

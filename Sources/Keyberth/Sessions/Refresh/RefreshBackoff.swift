@@ -1,4 +1,8 @@
+#if canImport(FoundationEssentials)
 import FoundationEssentials
+#else
+import Foundation
+#endif
 
 /// Keeps every process from asking a failing server again too soon.
 struct RefreshBackoff {
@@ -8,15 +12,15 @@ struct RefreshBackoff {
     private static let shortestWhenEarly: Double = 5
 
     let server: ServerPause
-    private let ledger: SessionLedger
+    private let storage: SessionStorage
     private let settings: String
     private let scale: Double
 
     init(_ refresher: Refresher) {
-        ledger = refresher.ledger
+        storage = refresher.storage
         settings = refresher.authority.settingsHash
         scale = refresher.options.pauseScale
-        server = ServerPause(for: "refresh", at: refresher.authority, in: ledger)
+        server = ServerPause(for: "refresh", at: refresher.authority, in: storage)
     }
 
     /// What is left of the session's pause and the server's, if it is short enough to sit out. Throws otherwise.
@@ -25,7 +29,7 @@ struct RefreshBackoff {
         var longest: Double = 0
         for (state, shortest) in [(paused, 0), (own, isEarly ? Self.shortestWhenEarly * scale : 0)] {
             guard let state else { continue }
-            let left: Double = state.remaining(at: ledger.now(), ofAtLeast: shortest)
+            let left: Double = state.remaining(at: storage.now(), ofAtLeast: shortest)
             if left > (isEarly ? 0 : Self.longestWaited) { throw state.refusal(left) }
             longest = max(longest, left)
         }
@@ -37,7 +41,7 @@ struct RefreshBackoff {
         let failures: Int = (notes.refresh?.settings == settings ? notes.refresh?.failures ?? 0 : 0) + 1
         var next: SessionNotes = notes
         next.refresh = RetryState(
-            failures: failures, at: ledger.now(),
+            failures: failures, at: storage.now(),
             pause: RetryState.pause(after: failures, first: 0.25, factor: 2, longest: 60) * scale, error: error,
             settings: settings)
         return next
@@ -49,6 +53,6 @@ struct RefreshBackoff {
         // One session that keeps failing counts once, until the server as a whole is known to be down.
         let counts: Bool = notes.refresh == nil || paused?.pause ?? 0 > 0
         await server.note(error, after: paused, countsAsOutage: counts, scale: scale)
-        await ledger.replaceNotes(of: record, with: noting(error, in: notes))
+        await storage.replaceNotes(of: record, with: noting(error, in: notes))
     }
 }

@@ -2,7 +2,7 @@
 struct RefreshReply: Sendable {
     let account: AccountID
     /// The session that was refreshed.
-    let before: SessionLedger.Live
+    let before: ActiveSession
     /// The new session, whose `spent` is set.
     let record: SessionRecord
     /// The number under which the journal knows the refresh.

@@ -1,6 +1,11 @@
-import FoundationEssentials
 import KeyberthSystem
 import Synchronization
+
+#if canImport(FoundationEssentials)
+import FoundationEssentials
+#else
+import Foundation
+#endif
 
 /// Refreshes each session once: tasks of this process share one refresh, and processes take turns at the work lock.
 final class Refresher: Sendable {
@@ -15,7 +20,7 @@ final class Refresher: Sendable {
         var isShutDown: Bool = false
     }
 
-    let ledger: SessionLedger
+    let storage: SessionStorage
     let authority: TokenAuthority
     let options: SessionManager.Options
     let schedule: RefreshSchedule
@@ -23,8 +28,9 @@ final class Refresher: Sendable {
     private let queue: RefreshQueue
     private let state: Mutex<State> = Mutex(State())
 
-    init(ledger: SessionLedger, authority: TokenAuthority, options: SessionManager.Options, schedule: RefreshSchedule) {
-        self.ledger = ledger
+    init(storage: SessionStorage, authority: TokenAuthority, options: SessionManager.Options, schedule: RefreshSchedule)
+    {
+        self.storage = storage
         self.authority = authority
         self.options = options
         self.schedule = schedule
@@ -37,16 +43,16 @@ final class Refresher: Sendable {
 
     /// The token that follows the one in `seen`, or nil if the session must be read again.
     /// A caller whose token `isStillGood` waits only briefly.
-    func token(after seen: SessionLedger.Live, of account: AccountID, isStillGood: Bool) async throws -> Secret? {
+    func token(after seen: ActiveSession, of account: AccountID, isStillGood: Bool) async throws -> Secret? {
         let notes: SessionNotes = try seen.record.readNotes()
-        try authority.checkIssued(notes.issuer, to: account, configured: ledger.configuredIssuer)
+        try authority.checkIssued(notes.issuer, to: account, configured: storage.configuredIssuer)
         // This spares the lock. The attempt looks again once it has its turn.
         _ = try RefreshBackoff(self).shortPause(for: notes, isEarly: isStillGood)
         let refresh: RunningRefresh = try refresh(after: seen, of: account, isEarly: isStillGood)
         if isStillGood { return try await refresh.token(until: refresh.briefWait) }
         guard case .overdue = refresh.stage else { return try await refresh.token(until: Deadline(after: longestWait)) }
         do {
-            return try await refresh.token(until: Deadline(after: lateness + ledger.timeout))
+            return try await refresh.token(until: Deadline(after: lateness + storage.timeout))
         } catch {
             // That was an earlier caller's time-out. This one has a try of its own.
             if case .finished(.failure) = refresh.stage, (error as? StoreError)?.code == .timedOut { return nil }
@@ -70,12 +76,12 @@ final class Refresher: Sendable {
     var running: [RunningRefresh] { state.withLock { Array($0.running.values) } }
 
     /// Each step of a refresh has its own limit. This one is for a long queue that keeps moving.
-    private var longestWait: Duration { max((serverTimeout + ledger.timeout) * 2, .seconds(600)) }
+    private var longestWait: Duration { max((serverTimeout + storage.timeout) * 2, .seconds(600)) }
 
     private func outcome(of refreshes: [RunningRefresh]) async -> [PendingWork] {
         // Only a closure that ignores cancellation takes this long.
         let limit: Task<Void, any Error> = Task {
-            try await sleepWhileRunning(for: serverTimeout + lateness + ledger.timeout * 2)
+            try await sleepWhileRunning(for: serverTimeout + lateness + storage.timeout * 2)
         }
         defer { limit.cancel() }
         let waits: [Task<PendingWork?, Never>] = refreshes.map { refresh in Task { await Self.outcome(of: refresh) } }
@@ -106,8 +112,7 @@ final class Refresher: Sendable {
         }
     }
 
-    private func refresh(after seen: SessionLedger.Live, of account: AccountID, isEarly: Bool) throws -> RunningRefresh
-    {
+    private func refresh(after seen: ActiveSession, of account: AccountID, isEarly: Bool) throws -> RunningRefresh {
         let key: Key = Key(generation: seen.generation, version: seen.stored.version, isSpooled: seen.isSpooled)
         return try state.withLock { state in
             if let shared = state.running[key] { return shared }
@@ -122,26 +127,26 @@ final class Refresher: Sendable {
         }
     }
 
-    private func run(_ refresh: RunningRefresh, after seen: SessionLedger.Live, isEarly: Bool) async throws -> Secret? {
+    private func run(_ refresh: RunningRefresh, after seen: ActiveSession, isEarly: Bool) async throws -> Secret? {
         let slot: RefreshQueue.Slot = try await queue.enter(until: Deadline(after: longestWait))
         defer { slot.release() }
-        try await ledger.fence.checkWritable()
+        try await storage.fence.waitUntilWritable()
         let result: Result<Secret?, any Error>
         do {
             result = .success(
-                try await ledger.journal.withLock(
-                    seen.generation.workLock, waiting: lateness + ledger.timeout, for: "another refresh"
+                try await storage.journal.withLock(
+                    seen.generation.workLock, waiting: lateness + storage.timeout, for: "another refresh"
                 ) {
-                    try await RefreshAttempt(by: self, as: refresh, in: slot).run(after: seen, isEarly: isEarly)
+                    try await Refresh(by: self, as: refresh, in: slot).run(after: seen, isEarly: isEarly)
                 })
         } catch {
             result = .failure(error)
         }
         slot.release()
         // A sign-out that found the lock taken has left its clean-up to this refresh.
-        if let entry = try? await ledger.journal.entry(for: refresh.account), entry.leftover(seen.generation) != nil {
-            let revoker: Revoker = Revoker(authority, in: ledger, on: .signOut, options: options)
-            _ = await ledger.finishWork(for: refresh.account, revoker: revoker)
+        if let entry = try? await storage.journal.entry(for: refresh.account), entry.ended(seen.generation) != nil {
+            let revoker: Revoker = Revoker(authority, in: storage, on: .signOut, options: options)
+            _ = await Cleanup(storage, revoker: revoker).finish(refresh.account)
         }
         return try result.get()
     }

@@ -5,17 +5,17 @@ struct ReplySaver {
     /// The largest record, and the pages that a database changes along with it.
     private static let room: Int = Limits.record + (192 << 10)
 
-    private let ledger: SessionLedger
+    private let storage: SessionStorage
     private let running: RunningRefresh
     private var reserve: DiskReserve?
 
-    init(preparing ledger: SessionLedger, for running: RunningRefresh) async throws {
-        self.ledger = ledger
+    init(preparing storage: SessionStorage, for running: RunningRefresh) async throws {
+        self.storage = storage
         self.running = running
-        try await (ledger.store as? any LockedWritingStore)?.prepareForLockedWrites()
-        guard let folder = ledger.localFolder else { return }
+        try await (storage.store as? any LockedWritingStore)?.prepareForLockedWrites()
+        guard let folder = storage.localFolder else { return }
         do {
-            reserve = try await performFileWork(on: folder, within: ledger.timeout) { _ in
+            reserve = try await performFileWork(on: folder, within: storage.timeout) { _ in
                 try DiskReserve(bytes: Self.room, in: folder)
             }
         } catch let error as StoreError {
@@ -28,11 +28,12 @@ struct ReplySaver {
     /// The work lock stays held for as long as this takes. Whoever got it next would spend the old token again.
     mutating func save(_ reply: RefreshReply, revoking: Bool) async throws -> AuthSession? {
         var reply: RefreshReply = reply
-        let deadline: Deadline = Deadline(after: ledger.timeout)
+        let deadline: Deadline = Deadline(after: storage.timeout)
         var pause: Backoff = Backoff(from: .milliseconds(1), to: .seconds(1))
         while true {
             do {
-                return try await ledger.commit(reply, revoking: revoking)
+                return try await Spool(of: reply.account, reply.before.generation, in: storage).commit(
+                    reply, revoking: revoking)
             } catch {
                 let cause: StoreError = StoreError(describing: error)
                 if error is CancellationError || cause.code == .tooLarge { throw error }

@@ -1,4 +1,8 @@
+#if canImport(FoundationEssentials)
 public import FoundationEssentials
+#else
+public import Foundation
+#endif
 
 extension AuthSession {
     /// Reads an OAuth 2.0 token response (RFC 6749, section 5.1), as JSON or form-encoded, in UTF-8 or UTF-16.

@@ -1,5 +1,10 @@
-import FoundationEssentials
 import KeyberthSystem
+
+#if canImport(FoundationEssentials)
+import FoundationEssentials
+#else
+import Foundation
+#endif
 
 /// The pause that one endpoint gets for all accounts: when it asks for one, or when it is down.
 ///
@@ -9,19 +14,19 @@ struct ServerPause: Sendable {
     private static let sessionsForOutage: Int = 5
     private static let longestAsked: Double = 3600
 
-    let ledger: SessionLedger
+    let storage: SessionStorage
     private let id: SecretID
     private let settings: String
 
-    init(for purpose: String, at authority: TokenAuthority, in ledger: SessionLedger) {
-        self.ledger = ledger
+    init(for purpose: String, at authority: TokenAuthority, in storage: SessionStorage) {
+        self.storage = storage
         settings = authority.settingsHash
         id = SecretID(
             reserved: "pause", account: "\(purpose):\(String(stableHash(authority.issuer?.server ?? ""), radix: 16))")
     }
 
     func read() async -> RetryState? {
-        guard let stored = try? await ledger.store.read(id).get() else { return nil }
+        guard let stored = try? await storage.store.read(id).get() else { return nil }
         return (try? JSON(parsing: stored.value.revealBytes(), of: "pause")).flatMap(RetryState.init)
     }
 
@@ -30,7 +35,7 @@ struct ServerPause: Sendable {
         let asked: Double = min((error.retryAfter ?? .zero) / .seconds(1), Self.longestAsked)
         let isDown: Bool = error.retryAfter != nil || error.code == .unreachable || error.code == .timedOut
         guard asked > 0 || (isDown && countsAsOutage) else { return }
-        let (old, now): (RetryState?, Date) = (await read(), ledger.now())
+        let (old, now): (RetryState?, Date) = (await read(), storage.now())
         // Calls that were under way together make one failure.
         if old?.json != seen?.json, let left = old?.remaining(at: now), left > 0, left >= asked { return }
         let failures: Int = (old?.failures ?? 0) + 1
@@ -39,13 +44,13 @@ struct ServerPause: Sendable {
             ? RetryState.pause(after: failures - Self.sessionsForOutage + 1, first: 0.5, factor: 2, longest: 30) : 0
         let state: RetryState = RetryState(
             failures: failures, at: now, pause: max(asked, own * scale), error: error, settings: settings)
-        _ = try? await ledger.store.write(
-            Secret(bytes: state.json.bytes), to: id, details: ledger.details, expecting: nil)
+        _ = try? await storage.store.write(
+            Secret(bytes: state.json.bytes), to: id, details: storage.details, expecting: nil)
     }
 
     /// Forgets the failures after a success, unless another call has been asked for a pause meanwhile.
     func clear() async {
-        guard await read()?.remaining(at: ledger.now()) == 0 else { return }
-        try? await ledger.store.remove(id, expecting: nil)
+        guard await read()?.remaining(at: storage.now()) == 0 else { return }
+        try? await storage.store.remove(id, expecting: nil)
     }
 }

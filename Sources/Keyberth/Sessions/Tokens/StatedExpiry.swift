@@ -1,4 +1,8 @@
+#if canImport(FoundationEssentials)
 import FoundationEssentials
+#else
+import Foundation
+#endif
 
 /// When an access token ends, as a moment on its server's clock.
 struct StatedExpiry {

@@ -1,0 +1,7 @@
+/// What ``SessionManager/prune()`` removed.
+public struct PruneReport: Hashable, Sendable {
+    /// Expired sessions that were signed out.
+    public internal(set) var sessions: Int = 0
+    /// Finished journal entries that were forgotten.
+    public internal(set) var journalEntries: Int = 0
+}
