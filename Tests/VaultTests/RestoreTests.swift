@@ -140,6 +140,25 @@ import Testing
         try await expectLastLine { $0.contains("first") }
     }
 
+    @Test func openingLeavesAnotherProgramsTransactionAlone() async throws {
+        let vault = try await Vault()
+        try await vault.open().set("item", "x")
+        // The small cache puts pages in the log before the commit.
+        let script = """
+            import signal, sqlite3, sys
+            signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGUSR1])
+            c = sqlite3.connect(sys.argv[1], isolation_level=None)
+            c.executescript('PRAGMA cache_size = 5; BEGIN; CREATE TABLE t AS SELECT zeroblob(500000)')
+            print('writing', flush=True); signal.sigwait([signal.SIGUSR1]); c.execute('COMMIT')
+            print(c.execute('PRAGMA integrity_check').fetchone()[0])
+            """
+        let writer = try ChildProcess(["/usr/bin/python3", "-c", script, vault.path], environment: [:])
+        try await waitUntil("the writer") { !writer.output.isEmpty }
+        #expect(try await vault.sandbox.keyberth("secret", "get", "item").output == "x")
+        writer.signal(SIGUSR1)
+        #expect(try await writer.wait().output == "writing\nok\n")
+    }
+
     @Test func aLogThatOutgrowsOneIndexRegionIsSharedWithPlainSQLite() async throws {
         let vault = try await Vault()
         let (stores, other) = (try await vault.open(), try await vault.open())

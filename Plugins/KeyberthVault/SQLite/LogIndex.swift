@@ -87,14 +87,21 @@ final class LogIndex {
         (file, copy, exclusiveLocks, sharedLocks) = (nil, LogIndexCopy(), 0, 0)
     }
 
-    /// Runs under the vault's write lock, so a log that is ahead of its index is not a commit in progress.
     private func attach() throws -> OpenFile {
         let file: OpenFile = try OpenFile.updatingInFolder("\(databasePath)-shm")
         let isFirst: Bool = try file.tryLock(.exclusive, at: Self.usersLock)
+        let patience: Deadline = Deadline(after: .seconds(1))
+        if !isFirst { try file.lock(.shared, at: Self.usersLock, until: patience) }
         try file.reserve(LogIndexCopy.regionSize)
-        if try isFirst || !LogHeader(in: file).coversWholeLog(of: databasePath) { try LogHeader.void(in: file) }
-        guard try file.tryLock(.shared, at: Self.usersLock) else {
-            throw SystemError(.timedOut, "Another program keeps \(file.path) busy. Close it and try again.")
+        if isFirst {
+            try LogHeader.void(in: file)
+            try file.lock(.shared, at: Self.usersLock, until: patience)
+        } else if try !LogHeader(in: file).coversWholeLog(of: databasePath),
+            // While another program writes, its log is ahead of the index, and it goes by that header.
+            try file.tryLock(.exclusive, at: Self.firstLock)
+        {
+            defer { file.unlock(at: Self.firstLock) }
+            try LogHeader.void(in: file)
         }
         return file
     }

@@ -66,10 +66,10 @@ extension OpenFile {
         throw SystemError(errno: code, "lock \(path)")
     }
 
-    /// Waits for an exclusive lock on one byte, which others hold only for a few system calls.
-    package func lock(at offset: Int, until deadline: Deadline) throws {
+    /// Waits for a lock on one byte, which others keep from it only for a few system calls.
+    package func lock(_ kind: LockKind = .exclusive, at offset: Int, until deadline: Deadline) throws {
         var pause: Backoff = Backoff(from: .microseconds(50), to: .milliseconds(2))
-        while try !tryLock(.exclusive, at: offset) {
+        while try !tryLock(kind, at: offset) {
             if deadline.hasPassed {
                 throw deadline.missed(waitingFor: "the lock in \(path), which another process holds")
             }
