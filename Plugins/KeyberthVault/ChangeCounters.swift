@@ -46,8 +46,10 @@ struct ChangeCounters {
         return value
     }
 
-    /// Ends all caching for good, in every process that still uses this file.
-    func retire() throws { try makeOdd(Self.whole) }
+    /// Stops all caching, in every process that uses this file, until ``resume()`` or the next change.
+    func suspend() throws { try makeOdd(Self.whole) }
+
+    func resume() throws { try renew(Self.whole) }
 
     static func bucket(_ hash: [UInt8]) -> Int {
         guard hash.count >= 4 else { return firstBucket }

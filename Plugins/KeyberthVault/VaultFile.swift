@@ -99,7 +99,7 @@ final class VaultFile: Sendable {
                 let held: LockFile.Held = try lock.lock("write", for: call)
                 defer { held.release() }
                 // A full disk must not keep the files from being deleted.
-                try? ChangeCounters(folder.counters).retire()
+                try? ChangeCounters(folder.counters).suspend()
                 writer.open = nil
                 try folder.erase()
             }
@@ -134,14 +134,7 @@ final class VaultFile: Sendable {
             let held: LockFile.Held = try lock.lock("write", for: call)
             if lane.open == nil {
                 guard let status = try folder.find(for: call) else { return held }
-                do {
-                    let counters: ChangeCounters = try ChangeCounters(folder.counters)
-                    // What any process cached before a restore must go.
-                    if lane.isDisturbed { try counters.changing(account: nil) {} }
-                } catch let error as SystemError where error.isDiskFull {
-                    // Reads go on without the counters, only uncached.
-                }
-                lane.open = try Connection(folder.database, status: status, timeout: timeout)
+                lane.open = try open(status, isDisturbed: lane.isDisturbed)
                 folder.markAsMade()
                 lane.isDisturbed = false
             }
@@ -150,6 +143,24 @@ final class VaultFile: Sendable {
             held.release()
             try call.check(waitingFor: "the files of the vault \(folder.database) to stop changing")
         }
+    }
+
+    /// What any process has cached must go after a restore, and when opening rebuilds the log's index: that can bring
+    /// to light the commit of a writer that was killed.
+    private func open(_ status: FileStatus, isDisturbed: Bool) throws -> Connection {
+        var paused: ChangeCounters?
+        do {
+            let counters: ChangeCounters = try ChangeCounters(folder.counters)
+            if isDisturbed || !LogHeader.isInStep(with: folder.database) {
+                try counters.suspend()
+                paused = counters
+            }
+        } catch let error as SystemError where error.isDiskFull {
+            // Reads go on without the counters, only uncached.
+        }
+        let connection: Connection = try Connection(folder.database, status: status, timeout: timeout)
+        try? paused?.resume()
+        return connection
     }
 
     /// Even a reader writes to the log's index, which a full copy-on-write disk refuses. So it builds one in memory.

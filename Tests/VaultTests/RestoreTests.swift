@@ -67,6 +67,20 @@ import Testing
         #expect(try await stores.answer("item") == "three")
     }
 
+    @Test func aCommitThatComesToLightReachesWhatWasCached() async throws {
+        let vault = try await Vault()
+        let (sandbox, stores) = (vault.sandbox, try await vault.open())
+        try await stores.set("item", "old")
+        try await sandbox.keyberth("secret", "set", "other", input: "x")
+        // A writer that is killed while it syncs leaves its commit in the log, and not in the index.
+        try await sandbox.shell("cp $app/vault.sqlite-shm index")
+        try await sandbox.keyberth("secret", "set", "item", input: "new")
+        try await sandbox.shell("dd if=index of=$app/vault.sqlite-shm conv=notrunc")
+        #expect(try await stores.answer("item") == "old")
+        #expect(try await sandbox.keyberth("secret", "get", "item").output == "new")
+        #expect(try await stores.answer("item") == "new")
+    }
+
     @Test func aLockAfterARestoreTakesKeysThatAProcessHoldsItself() async throws {
         let vault = try await Vault(.passphrase)
         let stores = try await vault.open()

@@ -20,6 +20,12 @@ struct LogHeader {
         try index.write(words: [UInt64](repeating: 0, count: 2 * size / 8), from: 0)
     }
 
+    /// Whether the database has an index that covers its whole log.
+    static func isInStep(with databasePath: String) -> Bool {
+        guard let index = try? OpenFile.reading("\(databasePath)-shm") else { return false }
+        return (try? LogHeader(in: index).coversWholeLog(of: databasePath)) == true
+    }
+
     /// Changes with each commit.
     var commitMark: ArraySlice<UInt8> { bytes[..<Self.size] }
     /// Changes with each checkpoint that writes to the database.
