@@ -15,6 +15,9 @@ final class ChangeStamps: Sendable {
         func stamp(forAccount hash: [UInt8]) -> ChangeStamp? {
             ChangeCounters.stamp(forAccount: hash, in: file, salt: salt)
         }
+
+        /// The account's part of its stamp.
+        func counter(forAccount hash: [UInt8]) -> UInt64? { try? file.word(ChangeCounters.bucket(hash)) }
     }
 
     private let counters: FollowedFile

@@ -35,16 +35,19 @@ final class Connection {
         log = try OpenFile.reading("\(path)-wal").map { ($0, try $0.status().identity) }
     }
 
+    /// Whether the path still names this database.
+    func isAtPath() throws -> Bool { try FileStatus.of(database.path)?.identity == identity }
+
     func condition() throws -> Condition {
         guard database.index.failure == nil else { return .lost }
-        guard let index = database.index.file else {
-            return try FileStatus.of(database.path)?.identity == identity ? .sound : .lost
-        }
+        guard let index = database.index.file else { return try isAtPath() ? .sound : .lost }
         let header: LogHeader = try LogHeader(in: index)
         guard let log, let file = try FileStatus.of(database.path), file.identity == identity,
             let logStatus = try FileStatus.of(log.file.path), logStatus.identity == log.identity, try index.isAtPath()
         else { return .lost }
-        guard try header.describes(log: log.file, databaseSize: file.size) else { return .doubtful }
+        guard try header.describes(log: log.file, logSize: logStatus.size, databaseSize: file.size) else {
+            return .doubtful
+        }
         if let last {
             if file != last.database, header.checkpointMark == last.header.checkpointMark { return .doubtful }
             // Opening the log as root changes its `ctime`, so that says nothing.

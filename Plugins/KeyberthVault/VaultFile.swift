@@ -125,7 +125,7 @@ final class VaultFile: Sendable {
     /// Takes the write lock, and leaves the lane connected to the files that are at the path now, if there are any.
     private func connect(_ lane: Lane, for call: BlockingCall) throws -> LockFile.Held {
         while true {
-            if try lane.open?.condition() == .lost { lane.close() }
+            if try lane.open?.isAtPath() == false { lane.close() }
             if lane.open == nil {
                 if lane.isDisturbed { folder.waitUntilStill(for: call) }
                 // This comes before the lock, whose file would put a new folder in the way of the lost one's return.

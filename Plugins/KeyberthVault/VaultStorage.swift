@@ -37,6 +37,12 @@ final class VaultStorage: SealedStorage, LocalStorage {
 
     func changeStamp(forAccount hash: [UInt8]) -> ChangeStamp? { stamps.source()?.stamp(forAccount: hash) }
 
+    func areCurrent(_ first: AccountStamp, _ second: AccountStamp) -> Bool {
+        guard first.stamp.whole == second.stamp.whole, let source = stamps.source() else { return false }
+        return source.stamp(forAccount: first.hash) == first.stamp
+            && source.counter(forAccount: second.hash) == second.stamp.bucket
+    }
+
     func snapshotSignals() -> Signals? { stamps.signals() }
 
     func header() async throws -> StoredHeader? { try await file.read { try $0?.header() } }

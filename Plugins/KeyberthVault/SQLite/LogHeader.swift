@@ -32,12 +32,11 @@ struct LogHeader {
     var checkpointMark: [UInt8] { Array(salts) + bytes[(2 * Self.size)...] }
 
     /// Whether the last commit that it knows of is in these files.
-    func describes(log: OpenFile, databaseSize: Int) throws -> Bool {
+    func describes(log: OpenFile, logSize: Int, databaseSize: Int) throws -> Bool {
         guard bytes[12] == 1 else { return false }
         guard frames > 0 else { return pages == 0 || pages * pageSize == databaseSize }
         let frame: [UInt8] = try log.read(upTo: Self.frameHeaderSize, at: offset(ofFrame: frames))
-        guard frame.count == Self.frameHeaderSize, frame[8..<16] == salts,
-            try log.status().size >= offset(ofFrame: frames + 1)
+        guard frame.count == Self.frameHeaderSize, frame[8..<16] == salts, logSize >= offset(ofFrame: frames + 1)
         else { return false }
         // The log holds its checksums big-endian, and the index in the machine's order.
         return [0, 4].allSatisfy { Self.number(frame, at: 16 + $0).bigEndian == Self.number(bytes, at: 24 + $0) }
@@ -46,7 +45,7 @@ struct LogHeader {
     /// Whether it describes the database's files, and the log has nothing after that commit.
     func coversWholeLog(of databasePath: String) throws -> Bool {
         guard let log = try OpenFile.reading("\(databasePath)-wal"), let database = try FileStatus.of(databasePath),
-            try describes(log: log, databaseSize: database.size)
+            try describes(log: log, logSize: log.status().size, databaseSize: database.size)
         else { return false }
         let next: [UInt8] = try log.read(upTo: Self.frameHeaderSize, at: offset(ofFrame: frames + 1))
         return next.count < Self.frameHeaderSize || (frames > 0 && next[8..<16] != salts)

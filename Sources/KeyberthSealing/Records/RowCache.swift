@@ -55,9 +55,9 @@ final class RowCache: Sendable {
     func settledSession(of id: AccountID) -> (Generation, OpenRow)? {
         let name: String = id.description
         guard case (let known?, let unfenced?) = state.withLock({ ($0.accounts[name], $0.unfenced) }),
-            storage.changeStamp(forAccount: unfenced.hash) == unfenced.stamp
+            let settled = known.settled, storage.areCurrent((unfenced.hash, unfenced.stamp), (known.hash, known.stamp))
         else { return nil }
-        return ifCurrent(known)?.settled
+        return settled
     }
 
     /// Remembers rows that were true at `stamp`. Others of the account are kept if they were true at `previous`.

@@ -39,9 +39,12 @@ package protocol SealedStorage: Sendable {
     /// Removes the header and every row, even if they are damaged.
     func erase() async throws
 
-    /// A stamp that changes before any row with this account hash does, or the header. It is read from memory.
+    /// A stamp that changes before any row with this account hash does, or the header. It waits for no lock.
     /// Nil if there is none to be had, and nothing may be cached: a shared database always answers nil.
     func changeStamp(forAccount hash: [UInt8]) -> ChangeStamp?
+
+    /// Whether both stamps still stand. Every session read asks, and one look at the storage can answer for both.
+    func areCurrent(_ first: AccountStamp, _ second: AccountStamp) -> Bool
 
     /// Yields after another machine made a change that ``RowChange/wakesWatchers``, or may have.
     /// Nil for local storage.
@@ -57,7 +60,13 @@ package protocol SealedStorage: Sendable {
     func finishRelocation() async throws
 }
 
+package typealias AccountStamp = (hash: [UInt8], stamp: ChangeStamp)
+
 extension SealedStorage {
+    package func areCurrent(_ first: AccountStamp, _ second: AccountStamp) -> Bool {
+        changeStamp(forAccount: first.hash) == first.stamp && changeStamp(forAccount: second.hash) == second.stamp
+    }
+
     // Storage in the app's own folder has no other place to be.
     package func recognize(origin: Int64) async throws {}
     package func allowRelocation() {}

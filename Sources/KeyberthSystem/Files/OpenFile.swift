@@ -1,9 +1,12 @@
 import Glibc
+import Synchronization
 
 /// Owns one file descriptor and closes it when freed.
 package final class OpenFile: Sendable {
     package let descriptor: Int32
     package let path: String
+    /// Known once the file was examined.
+    private let identity: Mutex<FileStatus.Identity?> = Mutex(nil)
 
     package init(owning descriptor: Int32, path: String) {
         self.descriptor = descriptor
@@ -66,11 +69,16 @@ package final class OpenFile: Sendable {
     package func status() throws -> FileStatus {
         var raw: stat = stat()
         try systemCall("examine \(path)") { fstat(descriptor, &raw) }
-        return FileStatus(raw)
+        let status: FileStatus = FileStatus(raw)
+        identity.withLock { $0 = status.identity }
+        return status
     }
 
     /// Whether ``path`` still names this file.
-    package func isAtPath() throws -> Bool { try FileStatus.of(path)?.identity == status().identity }
+    package func isAtPath() throws -> Bool {
+        let own: FileStatus.Identity = try identity.withLock { $0 } ?? status().identity
+        return try FileStatus.of(path)?.identity == own
+    }
 
     /// Throws unless ``path`` still names this file.
     package func checkAtPath() throws {
