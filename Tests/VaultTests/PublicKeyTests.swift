@@ -41,6 +41,20 @@ import Testing
             ])
     }
 
+    @Test(arguments: [Vault.Key.keyring, .file]) func aVaultThatOpensWithoutAnUnlockWarns(_ key: Vault.Key) async throws
+    {
+        let vault = try await Vault(key)
+        let stores = try await vault.open()
+        let store = try #require(stores.secretStores[0] as? SealedStore)
+        try await stores.set("item", "c")
+        #expect(try await vault.sandbox.keyberth("secret", "get", "item").errors == "")
+        let (stored, header) = try #require(try await store.keeper.header())
+        let changed = KeyHeader(current: try await withOtherPublicKeys(header.current, in: store))
+        try #require(try await store.storage.replaceHeader(stored, with: changed.stored))
+        let outcome = try await vault.sandbox.keyberth("secret", "get", "item")
+        #expect(outcome.output == "c" && outcome.errors.contains("class B public key"))
+    }
+
     @Test func aRekeyDoesNotResumeUnderAReplacedKey() async throws {
         let vault = try await Vault()
         let stores = try await vault.open()

@@ -17,6 +17,7 @@ final class KeyKeeper: Sendable {
     /// Nil in a shared store, which has no device key.
     let deviceKeyFile: KeyFile?
     let timeout: Duration
+    private let warn: @Sendable (Finding) -> Void
     private let loaded: Mutex<Loaded?> = Mutex(nil)
 
     init(storage: any SealedStorage, context: BackendContext, isShared: Bool) async throws {
@@ -26,6 +27,7 @@ final class KeyKeeper: Sendable {
         unlocked = UnlockedKeys(context)
         deviceKeyFile = isShared ? nil : KeyFile(path: "\(context.keyFolder)/device.key", subject: "device key")
         timeout = context.timeout
+        warn = context.warn
     }
 
     /// The keys last seen, which the storage may since have replaced. Nil if the store has not been made.
@@ -160,6 +162,12 @@ final class KeyKeeper: Sendable {
             "There is no store yet at \(storage.name). Make it, with its passphrase, by `keyberth init`.")
     }
 
+    func replacedPublicKey(_ severity: Finding.Severity) -> Finding {
+        Finding(
+            severity, "keys", "The class B public key of \(storage.name) was replaced.",
+            remedy: "Run `keyberth unlock`, which puts the right one back.")
+    }
+
     private var wholeStamp: UInt64? { storage.changeStamp(forAccount: [])?.whole }
 
     private func open(_ entry: KeyHeader.Entry) async throws -> Keyset {
@@ -184,6 +192,12 @@ final class KeyKeeper: Sendable {
         let counts: LockFlag.Counts = try unlocked.flag.counts()
         let root: RootKeys = try await openSlot(of: keyset.entry, passphrase: nil).root
         let deviceKey: Secret? = try? keyset.deviceKey.get()
+        // A keyring can be unlocked without Keyberth, and a reboot lifts an advisory lock.
+        if !keyset.wasCompared.exchange(true, ordering: .relaxed),
+            root.mended(keyset.entry, deviceKey: deviceKey) != nil
+        {
+            warn(replacedPublicKey(.warning))
+        }
         // What the keyring guards is fetched for each use, so that its lock is the store's.
         if source.isFile { unlocked.hold(tier, of: root, deviceKey: deviceKey, since: counts) }
         return root.keys(tier, deviceKey: deviceKey)

@@ -20,6 +20,8 @@ final class Keyset: Sendable {
     let hasOwnRows: Atomic<Bool> = Atomic(false)
     /// Whether this process has tried to give the keys an owner.
     let wasOfferedOwner: Atomic<Bool> = Atomic(false)
+    /// Whether this process has compared the public keys with the private ones.
+    let wasCompared: Atomic<Bool> = Atomic(false)
 
     init(_ entry: KeyHeader.Entry, base: Secret, deviceKey: Result<Secret, StoreError>) throws {
         self.entry = entry

@@ -26,9 +26,7 @@ extension SealedStore {
         guard !usesPassphrase, let key = try? await slotKey(), (try? await mended(header, with: key)) != nil else {
             return nil
         }
-        return Finding(
-            .problem, "keys", "The class B public key of \(storage.name) was replaced.",
-            remedy: "Run `keyberth unlock`, which puts the right one back.")
+        return keeper.replacedPublicKey(.problem)
     }
 
     private func slotKey() async throws -> Secret? {
