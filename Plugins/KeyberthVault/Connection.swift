@@ -10,7 +10,7 @@ final class Connection {
         case sound
         /// The log changed unannounced, which is also how a commit in progress looks.
         case logChanged
-        /// The files do not fit together, unless a checkpoint is in progress.
+        /// The files do not fit together, unless a checkpoint has just ended.
         case doubtful
         /// The path names other files, or the connection has failed.
         case lost
@@ -46,10 +46,10 @@ final class Connection {
             let logStatus = try FileStatus.of(log.file.path), logStatus.identity == log.identity, try index.isAtPath()
         else { return .lost }
         guard try header.describes(log: log.file, logSize: logStatus.size, databaseSize: file.size) else {
-            return .doubtful
+            return misfit
         }
         if let last {
-            if file != last.database, header.checkpointMark == last.header.checkpointMark { return .doubtful }
+            if file != last.database, header.checkpointMark == last.header.checkpointMark { return misfit }
             // Opening the log as root changes its `ctime`, so that says nothing.
             if (logStatus.size, logStatus.modifiedAt) != (last.log.size, last.log.modifiedAt),
                 header.commitMark == last.header.commitMark
@@ -60,5 +60,8 @@ final class Connection {
         last = Look(header: header, database: file, log: logStatus)
         return .sound
     }
+
+    /// A checkpoint changes the files before it says so, and reads must not wait for it: its process may be stopped.
+    private var misfit: Condition { database.index.isBeingCheckpointed ? .sound : .doubtful }
 }
 #endif

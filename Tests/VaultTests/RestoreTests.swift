@@ -154,6 +154,21 @@ import Testing
         try await expectLastLine { $0.contains("first") }
     }
 
+    @Test func aReadDoesNotWaitForAStoppedCheckpoint() async throws {
+        let vault = try await Vault()
+        let stores = try await vault.open()
+        try await stores.set("item", "x")
+        #expect(try await stores.answer("absent") == "missing")
+        // What a process holds, and has done, when it is stopped in the middle of one.
+        let held = try #require(try LockFile("\(vault.sandbox.dataFolder)/vault.write-lock").tryLock("write"))
+        let index = try OpenFile.updating("\(vault.path)-shm")
+        try #require(try index.tryLock(.exclusive, at: 121))
+        try await vault.sandbox.shell("touch -d 2001-01-01 $app/vault.sqlite")
+        #expect(try await [stores.answer("other"), stores.answer("item")] == ["missing", "x"])
+        index.unlock(at: 121)
+        held.release()
+    }
+
     @Test func openingLeavesAnotherProgramsTransactionAlone() async throws {
         let vault = try await Vault()
         try await vault.open().set("item", "x")

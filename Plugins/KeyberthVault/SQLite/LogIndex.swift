@@ -80,6 +80,9 @@ final class LogIndex {
     /// SQLite's first look at the header comes before any barrier. If that is stale, it takes the write lock to retry.
     func refreshIfIdle() { if exclusiveLocks | sharedLocks == 0 { barrier() } }
 
+    /// Whether another connection is moving the log into the database.
+    var isBeingCheckpointed: Bool { file?.isLockedByAnother(at: Self.firstLock + 1) ?? false }
+
     func detach() {
         // The checkpoint of the last connection to close takes no locks.
         if let file { try? attempt { try copy.store(to: file) } }

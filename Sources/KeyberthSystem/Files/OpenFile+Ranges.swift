@@ -7,7 +7,9 @@ extension OpenFile {
         case shared, exclusive
     }
 
-    private static let setOpenFileLock: Int32 = 37  // F_OFD_SETLK, which Glibc does not export
+    // F_OFD_GETLK and F_OFD_SETLK, which Glibc does not export
+    private static let getOpenFileLock: Int32 = 36
+    private static let setOpenFileLock: Int32 = 37
 
     /// Fills `buffer` as far as the file goes, and returns the number of bytes read.
     package func read(into buffer: UnsafeMutableRawBufferPointer, at offset: Int) throws -> Int {
@@ -78,6 +80,12 @@ extension OpenFile {
     }
 
     package func unlock(at offset: Int, count: Int = 1) { _ = setLock(F_UNLCK, at: offset, count: count) }
+
+    /// Whether another open file holds this byte exclusively.
+    package func isLockedByAnother(at offset: Int) -> Bool {
+        var range: flock = flock(l_type: Int16(F_RDLCK), l_whence: Int16(SEEK_SET), l_start: offset, l_len: 1, l_pid: 0)
+        return fcntl(descriptor, Self.getOpenFileLock, &range) == 0 && range.l_type != Int16(F_UNLCK)
+    }
 
     private func setLock(_ type: Int32, at offset: Int, count: Int) -> Int32 {
         var range: flock = flock(
