@@ -67,6 +67,20 @@ import Testing
         #expect(try await stores.answer("item") == "three")
     }
 
+    @Test func aCommitThatComesToLightReachesWhatWasCached() async throws {
+        let vault = try await Vault()
+        let (sandbox, stores) = (vault.sandbox, try await vault.open())
+        try await stores.set("item", "old")
+        try await sandbox.keyberth("secret", "set", "other", input: "x")
+        // A writer that is killed while it syncs leaves its commit in the log, and not in the index.
+        try await sandbox.shell("cp $app/vault.sqlite-shm index")
+        try await sandbox.keyberth("secret", "set", "item", input: "new")
+        try await sandbox.shell("dd if=index of=$app/vault.sqlite-shm conv=notrunc")
+        #expect(try await stores.answer("item") == "old")
+        #expect(try await sandbox.keyberth("secret", "get", "item").output == "new")
+        #expect(try await stores.answer("item") == "new")
+    }
+
     @Test func aLockAfterARestoreTakesKeysThatAProcessHoldsItself() async throws {
         let vault = try await Vault(.passphrase)
         let stores = try await vault.open()
@@ -138,6 +152,40 @@ import Testing
         try await expectLastLine { !$0.contains("second") }
         try await sandbox.shell("cp -a backup \(folder)")
         try await expectLastLine { $0.contains("first") }
+    }
+
+    @Test func aReadDoesNotWaitForAStoppedCheckpoint() async throws {
+        let vault = try await Vault()
+        let stores = try await vault.open()
+        try await stores.set("item", "x")
+        #expect(try await stores.answer("absent") == "missing")
+        // What a process holds, and has done, when it is stopped in the middle of one.
+        let held = try #require(try LockFile("\(vault.sandbox.dataFolder)/vault.write-lock").tryLock("write"))
+        let index = try OpenFile.updating("\(vault.path)-shm")
+        try #require(try index.tryLock(.exclusive, at: 121))
+        try await vault.sandbox.shell("touch -d 2001-01-01 $app/vault.sqlite")
+        #expect(try await [stores.answer("other"), stores.answer("item")] == ["missing", "x"])
+        index.unlock(at: 121)
+        held.release()
+    }
+
+    @Test func openingLeavesAnotherProgramsTransactionAlone() async throws {
+        let vault = try await Vault()
+        try await vault.open().set("item", "x")
+        // The small cache puts pages in the log before the commit.
+        let script = """
+            import signal, sqlite3, sys
+            signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGUSR1])
+            c = sqlite3.connect(sys.argv[1], isolation_level=None)
+            c.executescript('PRAGMA cache_size = 5; BEGIN; CREATE TABLE t AS SELECT zeroblob(500000)')
+            print('writing', flush=True); signal.sigwait([signal.SIGUSR1]); c.execute('COMMIT')
+            print(c.execute('PRAGMA integrity_check').fetchone()[0])
+            """
+        let writer = try ChildProcess(["/usr/bin/python3", "-c", script, vault.path], environment: [:])
+        try await waitUntil("the writer") { !writer.output.isEmpty }
+        #expect(try await vault.sandbox.keyberth("secret", "get", "item").output == "x")
+        writer.signal(SIGUSR1)
+        #expect(try await writer.wait().output == "writing\nok\n")
     }
 
     @Test func aLogThatOutgrowsOneIndexRegionIsSharedWithPlainSQLite() async throws {
