@@ -63,6 +63,7 @@ import Testing
         #""expiry":"2027-01-15T17:15:00.000000001+09:00""#, #""token_expiry":"2027-01-15 08:15:00""#,
         #""expiry":"2027-01-15 03:15:00 -0500 EST""#, #""access_token_expires_at":"2027-01-15T08:15:00UTC""#,
         #"".expires":"Fri, 15 Jan 2027 08:15:00 GMT""#, #""expires":"Friday, 15-Jan-27 08:15:00 GMT""#,
+        #""expires_in":1800000900"#, #""expires_on":"01/15/2027 08:15:00 +00:00""#,
         #""expires":"Fri Jan 15 08:15:00 2027""#, #""created_at":1799999000,"expires_in":1900,"refresh_token":"r""#,
         #""expires_in":900,"refresh_token_expires_in":5,"refresh_expires_at":1800000001,"created_at":1500000000"#,
     ])
@@ -80,6 +81,8 @@ import Testing
         let now = Date(timeIntervalSince1970: 1_800_000_000)
         let session = try AuthSession(tokenResponse: Secret("access_token=\(jwt(claims))"), receivedAt: now)
         #expect(session.expiresAt == left.map { now + $0 })
+        let saved = Secret("access_token=\(jwt(claims))&refresh_token=r&expires_in=3600")
+        #expect(try AuthSession(tokenResponse: saved, receivedAt: now).expiresAt == now + (left ?? 3600))
     }
 
     @Test(arguments: [#""expiry":"0001-01-01T00:00:00Z""#, #""expires_at":0"#, #""expires":0"#, #""expires":-1"#])

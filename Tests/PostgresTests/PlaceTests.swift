@@ -104,6 +104,12 @@ import Testing
         #expect(try await empty.replica(in: home).sessions.read(ada) == .value(session("1")))
     }
 
+    @Test func tablesThatOnlyTheFirstReleaseHadSeenAreMissedToo() async throws {
+        let (fleet, home) = (try await Fleet(), try Sandbox())
+        try home.write(#"{"backend": "postgres", "url": "\#(fleet.url)"}"#, to: "\(home.dataFolder)/backend.json")
+        #expect(await failure { _ = try await fleet.replica(in: home).sessions.read(ada) }?.code == .damaged)
+    }
+
     @Test func snapshotsCanStartInADatabaseOfTheirOwn() async throws {
         let (fleet, other) = (try await Fleet(), try await Fleet())
         let stores = try await fleet.replica()

@@ -124,7 +124,7 @@ struct CollectionTests {
         desktop.keyring.stop()
         try Folder.remove("\(sandbox.home.path)/data/keyrings/login.keyring")
         try await desktop.keyring.restart(locked: false)
-        #expect(try await sandbox.open().secrets.store.show("a") == "<unreachable>")
+        #expect(await failure { try await sandbox.open().secrets.store.show("a") }?.code == .keyUnavailable)
         #expect(try await desktop.paths() == [])
         for _ in 0..<2 {
             try await Stores.erase(sandbox.configuration(), plugins: Backend.plugins)

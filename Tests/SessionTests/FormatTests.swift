@@ -31,7 +31,7 @@ import Testing
         #expect(
             try await code { try await rig.manager().accessToken(for: rig.ada, rejected: stored.accessToken) }
                 == .configuration)
-        let own = rig.manager(issuer: "https://ID.example.com:443/token?key=1")
+        let own = rig.manager(issuer: "https://ID.example.com:443/token/")
         #expect(try await own.accessToken(for: rig.ada, rejected: stored.accessToken) == Secret("refresh-1+"))
     }
 

@@ -14,13 +14,16 @@ final class KnownPlaces: Sendable {
     private let store: String
     /// Whether there were sign-ins from this machine, which release 1.0.0 noted without their place.
     private let hadSessions: Bool
+    private let record: String
+    private let url: String?
     private let last: Mutex<Place?> = Mutex(nil)
     private let isRelocating: Atomic<Bool> = Atomic(false)
 
     init(_ context: BackendContext) {
         path = "\(context.dataFolder)/\(context.holdsOnlySnapshots ? "postgres-snapshots" : "postgres").places"
         store = context.group
-        hadSessions = !context.holdsOnlySnapshots && (try? FileStatus.of("\(context.dataFolder)/backend.json")) != nil
+        (record, url) = ("\(context.dataFolder)/backend.json", context.settings.url)
+        hadSessions = !context.holdsOnlySnapshots && (try? FileStatus.of(record)) != nil
     }
 
     var allowsRelocation: Bool { isRelocating.load(ordering: .relaxed) }
@@ -42,6 +45,13 @@ final class KnownPlaces: Sendable {
                 .configuration,
                 "PGSERVICE overrules \(variable), as it does for psql, and its database holds nothing of "
                     + "\(Text.quoted(store)), which this machine has used. Unset the one that is wrong.")
+        }
+        // An erasure leaves the tables.
+        if hadSessions, !isExpected, isRecordedByFirstRelease, try !Schema.exists(on: connection) {
+            throw StoreError(
+                .damaged,
+                "The PostgreSQL tables that held \(Text.quoted(store)) are gone. Restore them. "
+                    + "To start afresh, delete \(record) and restart.")
         }
     }
 
@@ -65,6 +75,14 @@ final class KnownPlaces: Sendable {
     func forget() throws {
         last.withLock { $0 = nil }
         if (try? FileStatus.of(path)) != nil { try Folder.remove(path) }
+    }
+
+    /// Only that release's record has no options.
+    private var isRecordedByFirstRelease: Bool {
+        guard let bytes = try? OpenFile.reading(record)?.read(upTo: 4096),
+            let json = try? JSON(parsing: bytes, of: "record")
+        else { return false }
+        return json["backend"]?.string == "postgres" && json["url"]?.string == url && json["options"] == nil
     }
 
     private func stored() -> [Place] {

@@ -24,7 +24,11 @@ package enum Timestamp {
     }
 
     private static func iso8601(_ text: String) -> Double? {
-        let day: [Int] = numbers(in: text.prefix(10), between: "-")
+        var day: [Int] = numbers(in: text.prefix(10), between: "-")
+        // .NET's invariant form starts with the month, and goes on like ISO 8601.
+        if case let parts = numbers(in: text.prefix(10), between: "/"), parts.count == 3 {
+            day = [parts[2], parts[0], parts[1]]
+        }
         let time: Substring = text.dropFirst(11).prefix { $0.isNumber || $0 == ":" }
         guard day.count == 3, let local = seconds(year: day[0], month: day[1], day: day[2], time: time) else {
             return nil

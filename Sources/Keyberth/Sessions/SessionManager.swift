@@ -12,7 +12,7 @@ import Foundation
 /// server's rejection of the current refresh token, ends a session.
 public final class SessionManager: Sendable {
     /// A token with more seconds left than this is worth handing out while its refresh is slow or fails.
-    private static let usefulLife: Double = 10
+    private static let usefulLife: Double = 2
 
     private let storage: SessionStorage
     private let authority: TokenAuthority?

@@ -1,3 +1,5 @@
+import KeyberthSystem
+
 /// An app's open stores. Open them once, at start-up, and share the value.
 public struct Stores: Sendable, CustomStringConvertible, CustomReflectable {
     /// The configuration they were opened with.
@@ -45,6 +47,10 @@ public struct Stores: Sendable, CustomStringConvertible, CustomReflectable {
         opened = try await OpenStores(configuration, plugins: plugins)
         snapshots = opened.snapshots
         secrets = opened.secrets
+    }
+
+    package func blankSnapshotsEndedElsewhere() async {
+        await LocalCleanup(storage).blankSnapshotsEndedElsewhere(until: Deadline(after: storage.timeout))
     }
 
     package var storage: SessionStorage { opened.storage }

@@ -14,7 +14,7 @@ extension Command {
         ) { call in
             let style: SnapshotFormat = try SnapshotFormat(named: call.arguments.value(of: format))
             let widget: WidgetID = try WidgetID(call.operands[0])
-            let snapshot: WidgetSnapshot = try await snapshots(call).read(widget)
+            let snapshot: WidgetSnapshot = try await snapshots(call, showing: widget).read(widget)
                 .required("snapshot of the widget \(Text.quoted(widget.description))")
             try Console.print(style.line(for: .value(snapshot)).text)
         },
@@ -26,7 +26,7 @@ extension Command {
             let style: SnapshotFormat = try SnapshotFormat(named: call.arguments.value(of: format))
             let widget: WidgetID = try WidgetID(call.operands[0])
             BrokenPipe.endProcessWhenReaderGoes()
-            for try await line in try await snapshots(call).timeline(of: widget, render: style.line) {
+            for try await line in try await snapshots(call, showing: widget).timeline(of: widget, render: style.line) {
                 try Console.print(line.text)
             }
         },
@@ -99,8 +99,13 @@ extension Command {
     }
 
     /// A widget may have no access to the session store, so that is opened only to unlock with a passphrase.
-    private static func snapshots(_ call: Invocation) async throws -> any WidgetSnapshotStore {
+    private static func snapshots(_ call: Invocation, showing widget: WidgetID? = nil) async throws
+        -> any WidgetSnapshotStore
+    {
         if call.arguments.has(.passphraseFile) { return try await call.openStores().snapshots }
-        return try await Stores.openSnapshots(try call.configuration(), plugins: Invocation.plugins)
+        let configuration: StoreConfiguration = try call.configuration()
+        let store: any WidgetSnapshotStore = try await Stores.openSnapshots(configuration, plugins: Invocation.plugins)
+        if let widget { await RemoteSignOuts(of: widget, in: store, configuration)?.follow() }
+        return store
     }
 }

@@ -8,6 +8,7 @@ enum DeferredSignals {
     private static let numbers: [Int32] = [SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2, SIGALRM]
     /// A handler may only touch atomics and write to a pipe.
     private static let first: Atomic<Int32> = Atomic(0)
+    private static let firstAt: Atomic<Int> = Atomic(0)
     private static let pipeEnd: Atomic<Int32> = Atomic(-1)
     private static let repeatsAreFatal: Atomic<Bool> = Atomic(true)
 
@@ -21,7 +22,7 @@ enum DeferredSignals {
         let readingEnd: OpenFile = OpenFile(owning: ends[0], path: "a pipe")
         pipeEnd.store(ends[1], ordering: .releasing)
         repeatsAreFatal.store(!ignoresRepeats, ordering: .releasing)
-        _ = first.load(ordering: .acquiring)
+        _ = (first.load(ordering: .acquiring), firstAt.load(ordering: .acquiring))
         DispatchQueue(label: "keyberth.signals").async {
             if let byte = try? readingEnd.read(upTo: 1).first { react(Int32(byte)) }
         }
@@ -42,8 +43,18 @@ enum DeferredSignals {
     }
 
     private static func receive(_ number: Int32) {
-        guard first.compareExchange(expected: 0, desired: number, ordering: .acquiringAndReleasing).exchanged else {
-            if repeatsAreFatal.load(ordering: .acquiring) { die(by: number) }
+        var time: timespec = timespec()
+        clock_gettime(CLOCK_MONOTONIC, &time)
+        let now: Int = time.tv_sec * 1000 + time.tv_nsec / 1_000_000
+        _ = firstAt.compareExchange(expected: 0, desired: now, ordering: .acquiringAndReleasing)
+        let (isFirst, earlier): (Bool, Int32) = first.compareExchange(
+            expected: 0, desired: number, ordering: .acquiringAndReleasing)
+        guard isFirst else {
+            // One stop can arrive twice: `timeout` signals its child and then the group, and systemd may add SIGHUP.
+            let isEcho: Bool =
+                (number == earlier || number == SIGHUP || earlier == SIGHUP)
+                && now - firstAt.load(ordering: .acquiring) < 50
+            if !isEcho, repeatsAreFatal.load(ordering: .acquiring) { die(by: number) }
             return
         }
         var byte: UInt8 = UInt8(number)

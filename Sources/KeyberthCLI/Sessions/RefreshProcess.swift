@@ -11,8 +11,6 @@ import Synchronization
 /// one way. The answer comes back as an error code, the token or message, and whether the process stays.
 struct RefreshProcess {
     private static let marker: String = "KEYBERTH_REFRESH_FOR"
-    /// How long it goes on trying to save a reply that the store will not take.
-    private static let longestStay: Duration = .seconds(300)
 
     private let pid: Int32
     private let socket: OpenFile
@@ -20,14 +18,14 @@ struct RefreshProcess {
     /// Whether this process is one.
     static var isCurrent: Bool { processVariable(marker) == String(getppid()) }
 
-    /// Returns nil if there can be none: a container ends with its first process, and a pipe can be read only once.
+    /// Returns nil if there can be none: a container may end with the command, and a pipe can be read only once.
     init?(for call: Invocation, rejected: Secret?) {
         let inputs: [String] = [
             call.arguments.value(of: .config) ?? call.environment["KEYBERTH_CONFIG"],
             call.arguments.value(of: .passphraseFile),
         ].compactMap { $0?.isEmpty == false ? $0 : nil }
         var ends: [Int32] = [-1, -1]
-        guard getpid() != 1, inputs.allSatisfy(Self.canBeReadAgain),
+        guard !Self.isInContainer, inputs.allSatisfy(Self.canBeReadAgain),
             socketpair(AF_UNIX, Int32(SOCK_STREAM.rawValue | SOCK_CLOEXEC.rawValue), 0, &ends) == 0
         else { return nil }
         socket = OpenFile(owning: ends[0], path: "the refreshing process")
@@ -84,12 +82,16 @@ struct RefreshProcess {
         }
         hasAnswered.value.store(true, ordering: .releasing)
         try? send(answer + [Secret(manager?.isRefreshing == true ? "stays" : "")], over: socket)
-        let deadline: Deadline = Deadline(after: longestStay)
-        while await manager?.shutdown().isEmpty == false, !deadline.hasPassed {}
+        await manager?.shutdownPatiently()
     }
 
     private final class Flag: Sendable {
         let value: Atomic<Bool> = Atomic(false)
+    }
+
+    /// The kernel gives its first pid namespace this number.
+    private static var isInContainer: Bool {
+        (try? FileStatus.of("/proc/self/ns/pid", followingLinks: true))?.inode != 0xEFFF_FFFC
     }
 
     private static func canBeReadAgain(_ path: String) -> Bool {

@@ -50,7 +50,11 @@ extension SessionManager {
         } catch {
             // Bad settings must not keep anyone signed in, so they fail only the calls to the server.
             authority = TokenAuthority(refresh: { _ in throw error }, revoke: { _ in throw error })
-            authority?.issuer = nil
+            // A sign-in is still bound to the token server, unless the mistake is in its address.
+            authority?.issuer = stores.configuration.oauth.flatMap { settings in
+                let bare: OAuthSettings = OAuthSettings(tokenURL: settings.tokenURL, clientID: settings.clientID)
+                return (try? TokenAuthority(oauth: bare)).map { _ in Issuer(settings) }
+            }
         }
         self.init(stores: stores, authority: authority, options: options)
     }

@@ -1,4 +1,5 @@
 import Keyberth
+import KeyberthSystem
 
 extension Command {
     static let token: Command = Command(
@@ -45,7 +46,7 @@ extension Command {
                 let token: Secret = try await manager.accessTokenDespiteSignals(for: account, rejected: refused)
                 try print(token, of: account, for: call)
             }.result
-            await manager.shutdown()
+            await manager.shutdownPatiently()
             DeferredSignals.end()
             try outcome.get()
         }
@@ -62,6 +63,12 @@ extension Command {
 }
 
 extension SessionManager {
+    /// Shuts down, and goes on for five minutes trying to save a reply that the store will not take.
+    func shutdownPatiently() async {
+        let deadline: Deadline = Deadline(after: .seconds(300))
+        while await !shutdown().isEmpty, !deadline.hasPassed {}
+    }
+
     /// Gets the token with signals deferred. After one, it throws as soon as a refresh that was sent is saved.
     func accessTokenDespiteSignals(for account: AccountID, rejected: Secret?, ignoringRepeats: Bool = false)
         async throws -> Secret

@@ -96,7 +96,8 @@ struct HiddenInput {
         var buffer: [UInt8] = [UInt8](repeating: 0, count: 4096)
         defer { Secret.wipe(&buffer) }
         let count: Int = Glibc.read(terminal.descriptor, &buffer, 4096)
-        guard count > 0 else { return count < 0 && (errno == EAGAIN || errno == EINTR) ? .bytes : .hangUp }
+        if count < 0 { return errno == EAGAIN || errno == EINTR ? .bytes : .hangUp }
+        if count == 0, requests[0].revents & Int16(POLLHUP | POLLERR) != 0 { return .hangUp }
         for index in 0..<count { take(buffer[index]) }
         return .bytes
     }

@@ -78,7 +78,8 @@ final class Terminal {
         }
         hidden.c_lflag &= ~tcflag_t(ECHO | ECHONL | ICANON | IEXTEN)
         hidden.c_iflag &= ~tcflag_t(ICRNL | INLCR | IGNCR | IXON | ISTRIP)
-        withUnsafeMutableBytes(of: &hidden.c_cc) { ($0[Int(VMIN)], $0[Int(VTIME)]) = (1, 0) }
+        // A read must never block: Ctrl-C discards input that a poll has just reported.
+        withUnsafeMutableBytes(of: &hidden.c_cc) { ($0[Int(VMIN)], $0[Int(VTIME)]) = (0, 0) }
         try systemCall("set up the terminal") { tcsetattr(descriptor, TCSANOW, &hidden) }
         var waiting: Int32 = 0
         _ = ioctl(descriptor, UInt(FIONREAD), &waiting)

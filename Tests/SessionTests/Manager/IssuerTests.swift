@@ -26,7 +26,8 @@ import Testing
         try await rig.stores.sessions.save(expired(), for: rig.ada)
         let strangers = [
             try manager(rig.stores, at: other), try manager(rig.stores, at: own) { $0.clientID = "other" },
-            try manager(rig.stores, at: own) { $0.tokenURL += "/tenant" }, rig.manager(),
+            try manager(rig.stores, at: own) { $0.tokenURL += "/tenant" },
+            try manager(rig.stores, at: own) { $0.tokenURL += "?tenant=b" }, rig.manager(),
             rig.manager(issuer: "unnamed"),
         ]
         for stranger in strangers {
@@ -52,6 +53,15 @@ import Testing
         #expect(try await stranger.finishPendingWork().count == 2)
         #expect(try await manager(rig.stores, at: own).finishPendingWork().isEmpty)
         #expect(own.revoked == ["refresh-ada-0"] && other.revoked.isEmpty)
+    }
+
+    @Test func aRevocationURLThatIsAddedLaterMustBeOnTheTokenServer() async throws {
+        let (rig, own, other) = (try await Rig(), try TokenServer(), try TokenServer())
+        try await manager(rig.stores, at: own) { $0.revocationURL = nil }.signIn(expired(), as: rig.ada)
+        let elsewhere = try manager(rig.stores, at: own) { $0.revocationURL = other.settings.revocationURL }
+        _ = try await elsewhere.accessToken(for: rig.ada)
+        #expect(try await elsewhere.signOut(rig.ada).count == 2 && other.revoked.isEmpty)
+        #expect(try await manager(rig.stores, at: own).finishPendingWork().isEmpty && own.revoked == ["refresh-ada-1"])
     }
 
     @Test func aSessionOfUnknownOriginIsBoundByItsFirstRefreshOrItsSignOut() async throws {

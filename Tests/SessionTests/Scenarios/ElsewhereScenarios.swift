@@ -50,6 +50,31 @@ import Testing
         }
     }
 
+    @Test(arguments: ["get", "watch"]) func aMachineWithOnlyAWidgetBlanksItToo(_ verb: String) async throws {
+        let running = try await Backend.postgres.start()
+        let (here, there) = (running.sandbox, try running.replica())
+        try await here.keyberth("login", "ada", input: TokenServer.response("ada"))
+        try await here.keyberth("snapshot", "publish", "today", "--account", "ada", input: #""a walk""#)
+        let watcher = verb == "watch" ? try here.start(["snapshot", "watch", "today"]) : nil
+        try await waitUntil("the first line") { watcher?.output.contains("a walk") != false }
+        #expect(try await there.keyberth("logout", "ada").status == 0)
+        try await waitUntil("the blanking") {
+            if let watcher { return watcher.output.contains("signedOut") }
+            return try await here.keyberth("snapshot", "get", "today").output.contains("signedOut")
+        }
+    }
+
+    @Test func aSignInUnderAMistakenSettingIsBoundAllTheSame() async throws {
+        let (home, own, other) = (try Sandbox(), try TokenServer(), try TokenServer())
+        try home.configure(
+            more: own.configuration().replacing(#""clientID""#, with: #""clientAuthentication": "post", "clientID""#))
+        try await home.keyberth("login", "ada", input: TokenServer.response("ada", lifetime: 0))
+        try home.configure(more: other.configuration())
+        #expect(try await home.keyberth("token", "ada").status == 2 && other.refreshes.isEmpty)
+        try home.configure(more: own.configuration())
+        #expect(try await home.keyberth("token", "ada").output == "access-ada-1\n")
+    }
+
     @Test(arguments: [false, true]) func eachMachineBlanksItsOwnSnapshots(inBackground: Bool) async throws {
         let running = try await Backend.postgres.start()
         let (here, there) = (try await running.open(), try running.replica())

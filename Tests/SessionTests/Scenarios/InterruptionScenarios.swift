@@ -38,9 +38,9 @@ import Testing
     @Test(arguments: [false, true]) func aSecondSignalEndsItAtOnce(alone: Bool) async throws {
         try await Scene.run(on: .vault) { scene in
             let process = try await startHeldRefresh(in: scene, alone: alone)
-            for _ in 0..<2 {
+            try await waitUntil("a signal that is not taken for an echo of the first") {
                 process.signal(SIGTERM)
-                try await process.waitUntilSignalsAreTaken()
+                return !process.isRunning
             }
             #expect(try await process.wait().status == 128 + SIGTERM)
             try await scene.waitForTurn()
@@ -66,11 +66,51 @@ import Testing
     {
         try await Scene.run(on: backend) { scene in
             try await scene.save("ada", lifetime: 59)
-            #expect(try await scene.startHeldRefresh().wait().output == "access-ada-0\n")
+            let process = try await scene.startHeldRefresh()
+            try await waitUntil("the token") {
+                process.output == "access-ada-0\n" && (Scene.isInContainer || !process.isRunning)
+            }
             scene.server.release()
             try await scene.waitForTurn()
             #expect(try await scene.token().output == "access-ada-1\n")
             #expect(scene.server.refreshes.count == 1)
+        }
+    }
+
+    @Test func oneStopThatArrivesTwiceIsNoSecondSignal() async throws {
+        try await Scene.run(on: .vault) { scene in
+            let process = try await scene.startHeldRefresh()
+            // Both are pending when it wakes, so they arrive together however slow the machine is.
+            for number in [SIGSTOP, SIGTERM, SIGHUP, SIGCONT] { process.signal(number) }
+            try await process.waitUntilSignalsAreTaken()
+            scene.server.release()
+            #expect(try await process.wait().status > 128)
+            #expect(try await scene.storedRefreshToken() == "refresh-ada-1")
+        }
+    }
+
+    @Test func aContainerThatEndsWithTheCommandLosesNoEarlyRefresh() async throws {
+        try await Scene.run(on: .vault) { scene in
+            try await scene.save("ada", lifetime: 59)
+            scene.server.hold("ada")
+            let container = try ChildProcess(
+                ["unshare", "--user", "--map-root-user", "--pid", "--fork", "--mount-proc"]
+                    + ["sh", "-c", #""$0" --app com.example.walks token ada; true"#, Products.command],
+                environment: scene.home.environment)
+            try await waitUntil("the token") { !container.output.isEmpty || !container.isRunning }
+            scene.server.release()
+            #expect(try await container.wait().output == "access-ada-0\n", "\(container.errors)")
+            #expect(try await scene.storedRefreshToken() == "refresh-ada-\(scene.server.refreshes.count)")
+        }
+    }
+
+    @Test func aLateReplyDoesNotUndoAnErasure() async throws {
+        try await Scene.run(on: .vault) { scene in
+            let process = try await scene.startHeldRefresh()
+            #expect(try await scene.home.keyberth("erase", "--yes").status == 0)
+            scene.server.release()
+            #expect(try await process.wait().status == 3, "\(process.errors)")
+            #expect(try scene.home.files().keys.filter { $0.hasSuffix(".key") || $0.hasSuffix(".sqlite") } == [])
         }
     }
 

@@ -73,13 +73,19 @@ import Testing
     @Test(arguments: Backend.all) func aReplyThatComesAfterTheTimeOutIsSaved(_ backend: Backend) async throws {
         try await Scene.run(on: backend, serverTimeout: 0.2) { scene throws in
             scene.server.hold("ada")
-            #expect(try await scene.token().status == 5)
+            let process = try scene.replica().start(["token", "ada"])
+            if Scene.isInContainer {
+                try await waitUntil("the refresh") { !scene.server.refreshes.isEmpty }
+                try await Task.sleep(for: .milliseconds(500))
+            } else {
+                #expect(try await process.wait().status == 5)
+            }
             #expect(try await scene.storedRefreshToken() == "refresh-ada-0")
-            // The command has ended, and the reply comes only now.
+            // The time-out has passed, and the reply comes only now.
             scene.server.release()
             try await waitUntil("the late reply") { try await scene.storedRefreshToken() == "refresh-ada-1" }
             try await scene.waitForTurn()
-            #expect(scene.server.refreshes.count == 1)
+            #expect(try await process.wait().status == 5 && scene.server.refreshes.count == 1)
         }
     }
 

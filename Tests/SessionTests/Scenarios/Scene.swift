@@ -8,6 +8,10 @@ import Testing
 
 /// A real backend and a token server, with `ada` signed in under a token that has expired.
 final class Scene: Sendable {
+    /// There the command leaves no process behind, and waits for a slow reply itself.
+    static let isInContainer =
+        (try? FileManager.default.destinationOfSymbolicLink(atPath: "/proc/self/ns/pid")) != "pid:[4026531836]"
+
     let server: TokenServer
     let running: RunningBackend
     let stores: Stores

@@ -1,3 +1,5 @@
+import KeyberthSystem
+
 #if canImport(FoundationEssentials)
 import FoundationEssentials
 #else
@@ -8,6 +10,8 @@ import Foundation
 package struct Issuer: Hashable, Sendable {
     /// A token endpoint without its query, or the name that an app gave its own server.
     let server: String
+    /// A hash of the endpoint's query, which may choose a tenant, and may hold a key.
+    let query: String?
     let client: String?
     /// The scheme, host and port of the revocation endpoint.
     var revocationHost: String?
@@ -19,11 +23,15 @@ package struct Issuer: Hashable, Sendable {
 
     init(name: String) {
         server = Self.split(name).map { $0.host + $0.path } ?? name
+        query = URLComponents(string: name)?.percentEncodedQuery.map {
+            String(stableHash($0.split(separator: "&").sorted().joined(separator: "&")), radix: 16)
+        }
         client = nil
     }
 
     package init(_ settings: OAuthSettings) {
-        server = Issuer(name: settings.tokenURL).server
+        let named: Issuer = Issuer(name: settings.tokenURL)
+        (server, query) = (named.server, named.query)
         client = settings.clientID
         revocationHost = settings.revocationURL.flatMap(Self.split)?.host
     }
@@ -31,6 +39,7 @@ package struct Issuer: Hashable, Sendable {
     init?(json: JSON) {
         guard let server = json["server"]?.string else { return nil }
         self.server = server
+        query = json["query"]?.string
         client = json["client"]?.string
         revocationHost = json["revocationHost"]?.string
         isPresumed = json["presumed"] != nil
@@ -38,23 +47,27 @@ package struct Issuer: Hashable, Sendable {
 
     var json: JSON {
         JSON([
-            "server": .string(server), "client": client.map(JSON.string),
+            "server": .string(server), "query": query.map(JSON.string), "client": client.map(JSON.string),
             "revocationHost": revocationHost.map(JSON.string), "presumed": isPresumed ? .bool(true) : nil,
         ])
     }
 
     /// An app's closures name no client, and answer for any.
     func isSame(as other: Issuer) -> Bool {
-        server == other.server && (client == other.client || client == nil || other.client == nil)
+        server == other.server && query == other.query
+            && (client == other.client || client == nil || other.client == nil)
     }
 
     /// Whether `other` revokes at a host that this issuer's tokens are meant for.
     func allowsRevocation(by other: Issuer) -> Bool {
-        guard let recorded = revocationHost, let host = other.revocationHost else { return true }
-        return host == recorded || host == Self.split(server)?.host
+        guard client != nil, let host = other.revocationHost else { return true }
+        return host == revocationHost || host == Self.split(server)?.host
     }
 
-    var description: String { Text.quoted(server) + (client.map { " for the client \(Text.quoted($0))" } ?? "") }
+    var description: String {
+        Text.quoted(server) + (query.map { " with the query whose hash is \($0)" } ?? "")
+            + (client.map { " for the client \(Text.quoted($0))" } ?? "")
+    }
 
     private static func split(_ url: String) -> (host: String, path: String)? {
         guard let parts = URLComponents(string: url), let scheme = parts.scheme?.lowercased(),

@@ -9,6 +9,8 @@ struct RefreshReply: Sendable {
     let attempt: Int
     /// Whether an earlier try to store it failed.
     var isRetry: Bool = false
+    /// What the record holds, once the reply or a newer session is in it. From then on it must not be spooled.
+    var saved: AuthSession?
 }
 
 /// A reply that rotated the refresh token, and is unusable apart from that.

@@ -33,7 +33,7 @@ struct ReplySaver {
         while true {
             do {
                 return try await Spool(of: reply.account, reply.before.generation, in: storage).commit(
-                    reply, revoking: revoking)
+                    &reply, revoking: revoking)
             } catch {
                 let cause: StoreError = StoreError(describing: error)
                 if error is CancellationError || cause.code == .tooLarge { throw error }

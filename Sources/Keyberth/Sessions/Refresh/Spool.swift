@@ -19,30 +19,34 @@ struct Spool {
 
     /// Stores a refreshed session, unless a newer one has taken its place.
     /// Returns the session to use, or nil if the generation has ended.
-    func commit(_ reply: RefreshReply, revoking: Bool) async throws -> AuthSession? {
-        var session: AuthSession = reply.record.session
-        if try await isCurrent() {
+    func commit(_ reply: inout RefreshReply, revoking: Bool) async throws -> AuthSession? {
+        // The entry outlives the work lock, unless the app was erased. Writing would make its store again.
+        guard try await storage.journal.entry(for: account) != nil else { return nil }
+        let attempt: Int = reply.attempt
+        if reply.saved == nil, try await isCurrent() {
             do {
-                session = try await replaceSpent(with: reply.record, expected: reply.before.stored)
-                // An earlier try may have spooled it, though it reported a failure.
-                if reply.isRetry, try await storage.journal.entry(for: account)?.refresh == .running(reply.attempt) {
-                    try await storage.apply([.remove(.spool(account, generation))])
-                }
+                reply.saved = try await replaceSpent(with: reply.record, expected: reply.before.stored)
             } catch let error as StoreError where error.code != .signedOut && takesLockedWrites {
                 let entry: JournalEntry = try await storage.journal.update(account) {
-                    $0.claimSpool(for: reply.attempt, of: generation)
+                    $0.claimSpool(for: attempt, of: generation)
                 }
-                guard entry.current != generation || entry.refresh == .running(reply.attempt) else { throw error }
+                guard entry.current != generation || entry.refresh == .running(attempt) else { throw error }
                 try await write(reply.record)
-                if try await isCurrent() { return session }
+                if try await isCurrent() { return reply.record.session }
             } catch let error as StoreError where error.code == .signedOut {
                 // Clean-up has removed the record; the check below finds the generation ended.
             }
         }
-        let entry: JournalEntry = try await storage.journal.update(account) {
-            $0.completeRefresh(reply.attempt, of: generation, revoking: revoking, at: storage.now())
+        // An earlier try may have spooled it, though it reported a failure.
+        if reply.saved != nil, reply.isRetry,
+            try await storage.journal.entry(for: account)?.refresh == .running(attempt)
+        {
+            try await storage.apply([.remove(.spool(account, generation))])
         }
-        if entry.current == generation { return session }
+        let entry: JournalEntry = try await storage.journal.update(account) {
+            $0.completeRefresh(attempt, of: generation, revoking: revoking, at: storage.now())
+        }
+        if entry.current == generation { return reply.saved ?? reply.record.session }
         // Only clean-up reads an ended generation's spool.
         if entry.ended(generation)?.work.contains(.revocation) == true { try await write(reply.record) }
         return nil

@@ -62,7 +62,7 @@ public struct TokenAuthority: Sendable {
         if isSame, !forRevocation || recorded.allowsRevocation(by: issuer) { return }
         let difference: String =
             isSame
-            ? "is revoked at \(Text.quoted(recorded.revocationHost ?? "")), not at the configured host"
+            ? "was not signed in with a revocationURL on the configured host"
             : "is from \(recorded.description), not from \(issuer.description)"
         throw StoreError(
             .configuration,
@@ -74,7 +74,7 @@ public struct TokenAuthority: Sendable {
     func binding(after recorded: Issuer?) -> Issuer? {
         guard var next = issuer, let recorded, !recorded.isPresumed, !hasMoved(from: recorded) else { return issuer }
         if next.client == nil { return recorded }
-        next.revocationHost = recorded.revocationHost ?? next.revocationHost
+        if recorded.client != nil { next.revocationHost = recorded.revocationHost }
         return next
     }
 }

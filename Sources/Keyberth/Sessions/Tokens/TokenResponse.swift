@@ -62,15 +62,16 @@ package struct TokenResponse {
 
     /// The session in a response of unknown age, such as another program's token file.
     package func savedSession(readAt now: Date) throws -> AuthSession {
-        guard members["expires_in"] == nil || lifetime != nil else {
+        guard members["expires_in"] == nil || lifetime(at: now) != nil else {
             throw Self.failure("has an expires_in that is not a number of seconds")
         }
         var session: AuthSession = try session(refreshToken: try token("refresh_token"))
         // The time of issue may be the grant's and not this token's. Going by it must cost no more than a refresh.
         let issue: Date? = session.refreshToken == nil ? nil : StatedExpiry.issue(in: texts)
-        let counted: Date? = lifetime.map { min(issue ?? now, now) + $0 }
+        let counted: Date? = lifetime(at: now).map { min(issue ?? now, now) + $0 }
+        let isTokenAsked: Bool = counted == nil || session.refreshToken != nil
         let stated: StatedExpiry? =
-            StatedExpiry(members: texts) ?? (counted == nil ? StatedExpiry(token: session.accessToken) : nil)
+            StatedExpiry(members: texts) ?? (isTokenAsked ? StatedExpiry(token: session.accessToken) : nil)
         session.expiresAt = [counted, stated?.ofSavedToken(at: now)].compactMap { $0 }.min()
         return session
     }
@@ -80,7 +81,7 @@ package struct TokenResponse {
     package func newSession(askedAt now: Date, serverTime: Date?) throws -> AuthSession {
         var session: AuthSession = try session(refreshToken: refreshToken)
         session.expiresAt =
-            lifetime.map(now.addingTimeInterval)
+            lifetime(at: now).map(now.addingTimeInterval)
             ?? (StatedExpiry(members: texts) ?? StatedExpiry(token: session.accessToken))?
             .ofNewToken(at: now, serverTime: serverTime)
         return session
@@ -104,7 +105,7 @@ package struct TokenResponse {
         members.compactMap { name, value in value.scalarText.map { (name, $0) } }
     }
 
-    private var lifetime: Double? {
+    private func lifetime(at now: Date) -> Double? {
         func seconds(_ names: [String]) -> [Double] {
             StatedExpiry.values(named: names, in: texts).compactMap { Double($0.filter { !$0.isWhitespace }) }
         }
@@ -112,8 +113,12 @@ package struct TokenResponse {
         // Under these other names, a large number is a moment, and zero means "never".
         let found: Double? =
             seconds(["expiresin"]).first ?? seconds(["expires", "expiry", "expiration"]).first { $0 > 0 && $0 < 1e9 }
-        let century: Double = 100 * 365 * 86_400
-        return found.flatMap { $0.isNaN ? nil : min(max($0, 0), century) }
+        let year: Double = 365 * 86_400
+        // Some servers put the moment itself here.
+        if let left = found.map({ $0 - now.timeIntervalSince1970 }), found ?? 0 >= 1e9, abs(left) < year {
+            return max(left, 0)
+        }
+        return found.flatMap { $0.isNaN ? nil : min(max($0, 0), 100 * year) }
     }
 
     private func token(_ name: String) throws -> Secret? {
