@@ -46,13 +46,8 @@ final class KnownPlaces: Sendable {
                 "PGSERVICE overrules \(variable), as it does for psql, and its database holds nothing of "
                     + "\(Text.quoted(store)), which this machine has used. Unset the one that is wrong.")
         }
-        // An erasure leaves the tables.
-        if hadSessions, !isExpected, isRecordedByFirstRelease, try !Schema.exists(on: connection) {
-            throw StoreError(
-                .damaged,
-                "The PostgreSQL tables that held \(Text.quoted(store)) are gone. Restore them. "
-                    + "To start afresh, delete \(record) and restart.")
-        }
+        // Release 1.0.0 noted no place. An erasure leaves the tables, so this is not one.
+        if hadSessions, !isExpected, isRecordedInUse, try !Schema.exists(on: connection) { throw replaced }
     }
 
     /// Records a store that was found. Throws if the same settings led to other tables, with another store, before.
@@ -77,12 +72,11 @@ final class KnownPlaces: Sendable {
         if (try? FileStatus.of(path)) != nil { try Folder.remove(path) }
     }
 
-    /// Only that release's record has no options.
-    private var isRecordedByFirstRelease: Bool {
+    private var isRecordedInUse: Bool {
         guard let bytes = try? OpenFile.reading(record)?.read(upTo: 4096),
             let json = try? JSON(parsing: bytes, of: "record")
         else { return false }
-        return json["backend"]?.string == "postgres" && json["url"]?.string == url && json["options"] == nil
+        return json["backend"]?.string == "postgres" && json["url"]?.string == url
     }
 
     private func stored() -> [Place] {
@@ -94,7 +88,8 @@ final class KnownPlaces: Sendable {
         StoreError(
             .damaged,
             "The PostgreSQL tables that held \(Text.quoted(store)) were dropped, emptied or replaced, or another "
-                + "server answers at their address. Restore them. To start afresh, delete \(path) and restart.")
+                + "server answers at their address. Restore them. To start afresh, delete \(path) and \(record), and restart."
+        )
     }
 
     private var otherDatabase: StoreError {
