@@ -172,7 +172,8 @@ final class KeyKeeper: Sendable {
 
     private func open(_ entry: KeyHeader.Entry) async throws -> Keyset {
         _ = try slot(in: entry)
-        try unlocked.flag.remapIfDeleted()
+        // This makes the flag's file, so that a lock will need no free space.
+        _ = try unlocked.flag.counts()
         let device: Result<(key: Secret, base: Secret), StoreError> = try await openWithDeviceKey(entry)
         var base: Secret? = try? device.get().base
         // A key file is tried even when the device key would do, so that nothing is written once it is lost.

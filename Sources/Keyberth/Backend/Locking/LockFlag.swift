@@ -47,9 +47,6 @@ package final class LockFlag: Sendable {
         }
     }
 
-    /// Moves to the file that other processes use, as every read does.
-    package func remapIfDeleted() throws { _ = try counts() }
-
     /// Yields after each ``set(_:)`` by any process.
     package func signals() throws -> AsyncThrowingStream<Void, any Error> {
         try StoreError.translating { try FileWatcher.signals(for: followed.path) }

@@ -1,16 +1,17 @@
 import Glibc
+import KeyberthSystem
 import Synchronization
 
 /// Atomic 64-bit words in a file that every process maps, so that a change by one is seen by all with no system call.
 ///
 /// It is for scratch files only. Using a mapped file that was truncated, or whose disk is full, raises SIGBUS.
-package final class SharedWords: @unchecked Sendable {
+final class SharedWords: @unchecked Sendable {
     private let words: UnsafeMutablePointer<Atomic<UInt64>>
     private let count: Int
     private let file: OpenFile
 
     /// Maps the file, which is made of zeros if it is missing.
-    package init(_ path: String, count: Int) throws {
+    init(_ path: String, count: Int) throws {
         let size: Int = count * MemoryLayout<UInt64>.size
         file = try OpenFile.updating(path)
         // Writing to a hole in a mapped file on a full disk raises SIGBUS, so the space is reserved first.
@@ -26,17 +27,14 @@ package final class SharedWords: @unchecked Sendable {
 
     deinit { munmap(words, count * MemoryLayout<UInt64>.size) }
 
-    package subscript(index: Int) -> UInt64 {
+    subscript(index: Int) -> UInt64 {
         get { word(index).pointee.load(ordering: .sequentiallyConsistent) }
         set { word(index).pointee.store(newValue, ordering: .sequentiallyConsistent) }
     }
 
-    package func increment(_ index: Int) {
+    func increment(_ index: Int) {
         word(index).pointee.wrappingAdd(1, ordering: .sequentiallyConsistent)
     }
-
-    /// Whether the file was deleted, so that newcomers map another.
-    package func isDeleted() throws -> Bool { try file.status().links == 0 }
 
     private func word(_ index: Int) -> UnsafeMutablePointer<Atomic<UInt64>> {
         precondition((0..<count).contains(index))
