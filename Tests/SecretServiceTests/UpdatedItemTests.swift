@@ -52,6 +52,18 @@ struct UpdatedItemTests {
         #expect(try await sandbox.open().secrets.store.show("late") == "theirs")
     }
 
+    @Test func itStaysPortableThroughAWriteWhileLocked() async throws {
+        let desktop = try await Desktop()
+        let secrets = desktop.stores.secrets
+        try await secrets.save(Secret("1"), for: id("a"), options: .init(thisDeviceOnly: false))
+        try await desktop.update("a")
+        try await desktop.keyring.lock()
+        try await secrets.save(Secret("2"), for: id("a"), options: .init(protection: .writableWhenLocked))
+        try await desktop.keyring.unlock()
+        let stored = try await secrets.read(id("a")).get()
+        #expect(stored?.value == Secret("2") && stored?.details.thisDeviceOnly == false)
+    }
+
     @Test func aNameThatWasRemovedIsTheAppsNoLonger() async throws {
         let desktop = try await Desktop()
         try await desktop.store.put("ours", "a")

@@ -55,7 +55,9 @@ struct GroupItems: Sendable {
         async throws -> SecretVersion
     {
         try old?.item.checkFormat()
-        let details: SecretDetails = details.resolved(over: try? old?.item.details())
+        var kept: SecretDetails?
+        if let old { kept = try? await self.details(of: old.item) }
+        let details: SecretDetails = details.resolved(over: kept)
         for duplicate in old?.superseded ?? [] { try await keyring.delete(duplicate) }
         let inPlace: ItemStamp? = keyring.link.kind.storesUpdates ? old?.item.stamp : nil
         if let old, let stamp = inPlace, stamp.details == details, stamp.salt == salt ?? stamp.salt {
