@@ -63,6 +63,71 @@ import Testing
         #expect(try await home.leftovers(in: keyring) == [])
     }
 
+    @Test func aKeyringThatNeverAnsweredDoesNotStopIt() async throws {
+        let sandbox = try Sandbox()
+        try sandbox.configure(sessions: #"{"backend": "secret-service"}"#)
+        #expect(try await sandbox.keyberth("login", "ada", input: #"{"access_token": "a"}"#).status == 5)
+        try sandbox.configure(sessions: #"{"backend": "vault"}"#)
+        #expect(try await sandbox.keyberth("secret", "set", "pin", input: "1").status == 0)
+        #expect(try await sandbox.keyberth("erase", "--yes").status == 0)
+        for folder in [sandbox.dataFolder, sandbox.keyFolder] { #expect(try FileStatus.of(folder) == nil) }
+    }
+
+    @Test(arguments: ["vault", "secret-service"]) func nothingIsLeftAfterTheLastSignOut(erasedAs backend: String)
+        async throws
+    {
+        let home = try await Household(withKeyring: true)
+        let keyring = try await home.file("secret-service")
+        try await home.open(keyring).sessions.save(session("1"), for: ada)
+        #expect(try await home.sandbox.keyberth("--config", keyring, "logout", "ada").status == 0)
+        let foreign = "\(home.sandbox.keyFolder)/journal-2024"
+        try Folder.make(foreign)
+        let report = try await Stores.eraseAndReport(home.load(home.file(backend)), plugins: Backend.plugins)
+        #expect(report.left.map(\.name) == [foreign])
+    }
+
+    @Test(arguments: ["migrated", "rekeyed", "damaged", "lost"]) func aFormerVaultsKeyLeavesTheKeyring(fate: String)
+        async throws
+    {
+        let home = try await Household(withKeyring: true)
+        let vault = try await home.file("vault", with: #""key": "secret-service""#)
+        #expect(try await home.sandbox.keyberth("--config", vault, "secret", "set", "pin", input: "1").status == 0)
+        #expect(try await home.heldKeys() == 1)
+        var last = vault
+        switch fate {
+        case "damaged": try home.sandbox.write("rubbish", to: "\(home.sandbox.dataFolder)/vault.sqlite")
+        case "lost": try Folder.remove(home.sandbox.dataFolder)
+        default:
+            last = try await home.file(fate == "migrated" ? "secret-service" : "vault")
+            try await home.migrate(vault, to: last)
+        }
+        #expect(try await Stores.eraseAndReport(home.load(last), plugins: Backend.plugins).left == [])
+        #expect(try await home.heldKeys() == 0)
+    }
+
+    @Test func aKeyThatStaysInALockedKeyringIsNamed() async throws {
+        let home = try await Household(withKeyring: true)
+        let held = try await home.file("vault", with: #""key": "secret-service""#)
+        let database = try await home.file("postgres")
+        try await home.open(held).sessions.save(session("1"), for: ada)
+        try await home.migrate(held, to: database)
+        try await home.keyring?.lock()
+        let report = try await Stores.eraseAndReport(home.load(database), plugins: Backend.plugins)
+        #expect(report.left.map(\.name) == ["the keyring's items of \"\(Sandbox.app)+keys\""])
+    }
+
+    @Test func aDatabaseThatIsNotErasedKeepsItsKey() async throws {
+        let home = try await Household(withKeyring: true)
+        let url = try await PrivatePostgres.shared().makeDatabase()
+        let database = try home.sandbox.write(
+            #"{"app": "\#(Sandbox.app)", "sessions": {"backend": "postgres", "url": "\#(url)", "key": "secret-service"}}"#,
+            to: "held.json")
+        try await home.open(database).sessions.save(session("1"), for: ada)
+        #expect(
+            try await Stores.eraseAndReport(home.load(home.file("vault")), plugins: Backend.plugins).left.count == 2)
+        #expect(try await home.heldKeys() == 1)
+    }
+
     @Test func whatAMigrationLeftInTheKeyringGoesToo() async throws {
         let home = try await Household(withKeyring: true)
         let (keyring, database) = (try await home.file("secret-service"), try await home.file("postgres"))
@@ -71,5 +136,13 @@ import Testing
         #expect(try await home.leftovers(in: keyring) == ["bound"])
         try await Stores.erase(home.load(database), plugins: Backend.plugins)
         #expect(try await home.leftovers(in: keyring) == [])
+    }
+}
+
+extension Household {
+    /// How many keys of vaults and databases the keyring holds.
+    fileprivate func heldKeys() async throws -> Int {
+        try await unchecked(file("vault")).context.openKeyHolder(named: "secret-service")
+            .list(service: nil, account: nil).count
     }
 }

@@ -91,6 +91,7 @@ import Testing
         let sandbox = try Sandbox()
         let names = [
             "backend.json", "vault.sqlite", "vault.sqlite-wal", "files.lock", "widgets/.lock", "keyring/locks",
+            "keyring/collection.json",
         ]
         for name in names + ["widgets/snapshots.json", "preferences/standard.json"] + Self.foreignNames {
             try sandbox.write("mine", to: "\(sandbox.dataFolder)/\(name)")

@@ -7,10 +7,10 @@ struct BuiltInBackend: Sendable {
     let hasURL: Bool
 
     static let vault: BuiltInBackend = BuiltInBackend(name: "vault", trace: "vault.sqlite", hasURL: false)
-    static let all: [BuiltInBackend] = [
-        vault, BuiltInBackend(name: "secret-service", trace: "keyring/spool-key.json", hasURL: false),
-        BuiltInBackend(name: "postgres", trace: "postgres.lock-state", hasURL: true),
-    ]
+    static let keyring: BuiltInBackend = BuiltInBackend(
+        name: "secret-service", trace: "keyring/spool-key.json", hasURL: false)
+    static let postgres: BuiltInBackend = BuiltInBackend(name: "postgres", trace: "postgres.lock-state", hasURL: true)
+    static let all: [BuiltInBackend] = [vault, keyring, postgres]
 }
 
 extension BuiltInBackend {

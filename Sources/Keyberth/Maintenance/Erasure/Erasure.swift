@@ -22,19 +22,21 @@ struct Erasure {
 
     mutating func run() async throws -> ErasureReport {
         let folders: [(path: String, names: [OwnFiles])] = [
-            (context.dataFolder, OwnFiles.data), (context.keyFolder, OwnFiles.keys),
+            (context.dataFolder, OwnFiles.data),
+            (context.keyFolder, OwnFiles.keys(backends: stores.plugins.map(\.name))),
         ]
         // Asked first, because a store makes its lock files when it is erased.
         let wasUsed: Bool = try await performFileWork(on: context.dataFolder, within: timeout) { call in
             try FolderSweep(folders, for: call).showsUse
         }
         try await eraseSecretStores(wasUsed: wasUsed)
+        try await eraseKeysOfFormerVaults()
         let outside: [String] = try await eraseSnapshots()
         let left: [String] = try await performFileWork(on: context.dataFolder, within: timeout) { [spared] call in
             // An app that keeps both in one place has one folder with both lists.
             let isOne: Bool = (try? Folder.resolve(folders[0].path)) == (try? Folder.resolve(folders[1].path))
             return try FolderSweep(
-                isOne ? [(folders[0].path, OwnFiles.data + OwnFiles.keys)] : folders, sparing: spared, for: call
+                isOne ? [(folders[0].path, folders.flatMap(\.names))] : folders, sparing: spared, for: call
             ).remove(isKnownUsed: wasUsed)
         }
         let named: Set<String> = Set(spared.compactMap { try? Folder.resolve($0) })
@@ -69,12 +71,11 @@ struct Erasure {
     private mutating func formerStores() async throws -> [Store] {
         var former: [String: BackendSettings] = [:]
         for plugin in stores.plugins where plugin.name != context.settings.location.backend {
-            let known: BuiltInBackend? = BuiltInBackend(named: plugin.name)
-            let trace: String? = known?.hasURL == false && known?.name != BuiltInBackend.vault.name ? known?.trace : nil
-            let signs: [String] = ["journal-\(plugin.name)"] + (trace.map { [$0] } ?? [])
-            if signs.contains(where: { (try? FileStatus.of("\(context.dataFolder)/\($0)")) != nil }) {
-                former[plugin.name] = BackendSettings(backend: plugin.name)
-            }
+            // A sign-in leaves a journal even if no keyring ever answered, and none may answer now.
+            let wasUsed: Bool =
+                plugin.name == BuiltInBackend.keyring.name
+                ? wasKeyringWritten(in: ".") : exists("\(context.dataFolder)/journal-\(plugin.name)")
+            if wasUsed { former[plugin.name] = BackendSettings(backend: plugin.name) }
         }
         // A damaged record is no reason to stop.
         if let recorded = try? await stores.backendRecord.read(), !recorded.namesSameStore(as: context.settings) {
@@ -95,6 +96,35 @@ struct Erasure {
         }
         return opened
     }
+
+    /// A vault takes its key out of the keyring itself, unless it was migrated, damaged or lost.
+    private mutating func eraseKeysOfFormerVaults() async throws {
+        guard wasKeyringWritten(in: "key-holder") else { return }
+        let database: BuiltInBackend = .postgres
+        let isConfigured: Bool = [context.settings.location, stores.snapshotLocation].contains {
+            $0.backend == database.name
+        }
+        var obstacle: String = "A former store that was not erased may need them."
+        if report.left.isEmpty, isConfigured || !exists("\(context.dataFolder)/\(database.trace)") {
+            do {
+                return try await context.openKeyHolder(named: BuiltInBackend.keyring.name).eraseWholly()
+            } catch let error as StoreError {
+                // They open nothing any more, and this machine may have no keyring now.
+                obstacle = "They open nothing now, and can be deleted there. \(error.message)"
+            }
+        }
+        report.left.append(SkippedItem("the keyring's items of \"\(context.group)+keys\"", because: obstacle))
+    }
+
+    /// Whether the keyring store with its files under `subfolder` has put anything in a keyring.
+    private func wasKeyringWritten(in subfolder: String) -> Bool {
+        exists("\(context.dataFolder)/\(subfolder)/\(BuiltInBackend.keyring.trace)")
+            || [context.dataFolder, context.keyFolder].contains {
+                FileSignature.collectionNote.verdict(on: "\($0)/\(subfolder)/keyring/collection.json") == .own
+            }
+    }
+
+    private func exists(_ path: String) -> Bool { (try? FileStatus.of(path)) != nil }
 
     private mutating func leave(_ backend: String) {
         report.left.append(

@@ -10,7 +10,7 @@ package enum FileSignature: Sendable {
     }
 
     case backendRecord, migrationNote, journal, suite, snapshots, vault, protectedFile, backupTag, publicKey
-    case pendingChange, key
+    case pendingChange, collectionNote, key
 
     private static let headSize: Int = 4096
     private static let database: [UInt8] = Array("SQLite format 3\0".utf8)
@@ -35,6 +35,7 @@ package enum FileSignature: Sendable {
             return (try? JSON(parsing: head, of: "file"))?.members?.allSatisfy { BackendSettings.keys.contains($0.key) }
                 ?? true
         case .migrationNote: return packed.hasPrefix("{\"sessions\":{\"backend\":\"")
+        case .collectionNote: return packed.hasPrefix("{\"format\":") && packed.contains(",\"provider\":\"")
         case .journal: return packed.contains("\":{\"format\":")
         case .suite: return isDocument(packed, section: "values")
         case .snapshots: return isDocument(packed, section: "snapshots")

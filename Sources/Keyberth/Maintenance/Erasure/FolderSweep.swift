@@ -82,13 +82,15 @@ package struct FolderSweep {
         }
         // Keyberth writes through a link that stands for one of its folders. It never makes the link, which stays.
         guard (try? FileStatus.of(path, followingLinks: tree == nil))?.isFolder == true else { return foreign }
+        var known: [(pattern: String, names: [OwnFiles])] = []
         for rule in rules {
-            if case .folder(let pattern, let names) = rule {
-                // Keyberth leaves none of its journals empty, so an empty folder that is named like one is not.
-                if pattern.hasSuffix("*"), try Folder.names(in: path).isEmpty { return foreign }
-                return try folder(at: path, names: names, isTree: false)
-            }
+            if case .folder(let pattern, let names) = rule { known.append((pattern, names)) }
             if case .tree(_, let names) = rule { return try folder(at: path, names: names, isTree: true) }
+        }
+        if !known.isEmpty {
+            // An empty folder whose name only starts like one of Keyberth's has nothing to show that it is.
+            if known.allSatisfy({ $0.pattern.hasSuffix("*") }), try Folder.names(in: path).isEmpty { return foreign }
+            return try folder(at: path, names: known.flatMap(\.names), isTree: false)
         }
         guard let names = isDraft ? [] : tree else { return foreign }
         return try folder(at: path, names: names, isTree: true)

@@ -59,6 +59,9 @@ package indirect enum OwnFiles: Sendable {
             ]),
     ]
 
+    /// A journal's folder here is empty once nobody is signed in, so only a backend's name shows that it is Keyberth's.
+    static func keys(backends: [String]) -> [OwnFiles] { keys + backends.map { .folder("journal-\($0)", []) } }
+
     package static let keys: [OwnFiles] = [
         .file("vault.key", .contentOrDamage(.key)),
         .file("device.key", .contentOrDamage(.key)),
@@ -74,13 +77,13 @@ package indirect enum OwnFiles: Sendable {
         .file("locks", .company),
         .file("spool-key.json", .name),
         .file("spool-key.replaced.json", .name),
-        .file("collection.json", .name),
+        .file("collection.json", .contentOrDamage(.collectionNote)),
         .folder("names", [.file("*-#", .name)]),
         .folder("pending", [.file("#", .contentOrDamage(.pendingChange))]),
     ]
 
     package static let keyringSpares: [OwnFiles] = [
-        .file("collection.json", .name), .folder("pending", [.file("#", .name)]),
+        .file("collection.json", .contentOrDamage(.collectionNote)), .folder("waiting", [.file("#", .name)]),
     ]
 
     package static let widgets: [OwnFiles] = [
