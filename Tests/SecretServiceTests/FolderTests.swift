@@ -53,6 +53,22 @@ struct FolderTests {
         #expect(try Folder.names(in: desktop.keyringFolders[1]) == ["collection.json"])
     }
 
+    @Test func changesWaitAlsoIfTheKeyFolderIsTheDataFolder() async throws {
+        let desktop = try await Desktop()
+        let sandbox = desktop.sandbox
+        sandbox.setEnvironment(["XDG_STATE_HOME": Folder.parent(of: sandbox.dataFolder)])
+        let store = try await desktop.open()
+        for name in ["removed", "rewritten"] { try await store.put("old", name) }
+        try await desktop.keyring.lock()
+        try await store.remove(id("removed"), expecting: nil)
+        try await store.put("new", "rewritten", as: .writableWhenLocked)
+        try await desktop.keyring.unlock()
+        #expect(try await store.show("removed") == "<missing>")
+        #expect(try await store.show("rewritten") == "new")
+        #expect(try await sandbox.keyberth("erase", "--yes").status == 0)
+        #expect(try FileStatus.of(sandbox.dataFolder) == nil)
+    }
+
     @Test func aRunningStoreFollowsAFolderThatIsMovedAsideAndCopiedBack() async throws {
         let desktop = try await Desktop()
         let folder = desktop.sandbox.dataFolder

@@ -32,8 +32,9 @@ final class KeyringStore: SecretStore {
         provider = Provider(environment: context.environment, timeout: context.timeout)
         flag = LockFlag("\(folder)/lock-state")
         locks = LockFile("\(folder)/locks")
+        // The two have different names, because the key folder can be the data folder.
         pending = PendingFolder(
-            path: "\(folder)/pending", marks: "\(spareFolder)/pending", locks: locks, timeout: context.timeout)
+            path: "\(folder)/pending", marks: "\(spareFolder)/waiting", locks: locks, timeout: context.timeout)
         spoolKey = SpoolKey(folder: folder, group: context.group, timeout: context.timeout)
         note = NoteFiles(
             main: "\(folder)/\(NoteFiles.name)", spare: "\(spareFolder)/\(NoteFiles.name)", timeout: context.timeout)
