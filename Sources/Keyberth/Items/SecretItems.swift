@@ -50,11 +50,11 @@ public struct SecretItems: Sendable {
     public func list(matching query: SecretQuery = SecretQuery()) async throws -> [SecretListing] {
         let service: String? = try query.service.map { try Text.identifier($0, of: "service name") }
         let account: String? = try query.account.map { try Text.identifier($0, of: "secret's name") }
-        let found: [SecretListing] = try await reading(keepingIf: { !$0.isEmpty }) {
-            try await store.list(service: service, account: account).filter {
-                !$0.id.isReserved && query.matches($0.details)
-            }
+        let list: () async throws -> [SecretListing] = {
+            try await store.list(service: service, account: account)
+                .filter { !$0.id.isReserved && query.matches($0.details) }
         }
+        let found: [SecretListing] = try await reading(keepingIf: { !$0.isEmpty }, list)
         if !found.isEmpty { await noteContent() }
         return found.sorted { ($0.id.service, $0.id.account) < ($1.id.service, $1.id.account) }
     }

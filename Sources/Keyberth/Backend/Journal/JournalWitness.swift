@@ -25,7 +25,9 @@ struct JournalWitness: Sendable {
     func prepare(isSignedIn: (_ stem: String) -> Bool) throws {
         guard try FileStatus.of(marker) == nil else { return }
         try Folder.make(journal)
-        for name in try Folder.names(in: folder) where try FileStatus.of("\(journal)/\(name).json") == nil {
+        // The key folder may be the data folder, and then holds the journal's own files too.
+        for name in try Folder.names(in: folder).filter({ $0.allSatisfy(\.isHexDigit) })
+        where try FileStatus.of("\(journal)/\(name).json") == nil {
             _ = try OpenFile.updating("\(journal)/\(name).json")
         }
         try Folder.synchronize(journal)
