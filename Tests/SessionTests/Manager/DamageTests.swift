@@ -41,6 +41,17 @@ import Testing
         #expect(try await rig.records(of: rig.ada) == (bySigningIn ? 1 : 0))
     }
 
+    @Test func aJournalInTheKeyFolderTakesNoneOfItsOwnFilesForALostOne() async throws {
+        let sandbox = try Sandbox()
+        let folder = "\(sandbox.dataFolder)/journal-outside"
+        let journal = FileJournal(folder: folder, keyFolder: sandbox.dataFolder, timeout: .seconds(60))
+        for _ in 0..<2 {
+            try Folder.remove("\(folder)/exists")
+            try await journal.update(AccountID("ada")) { $0 = .signedIn(Generation()) }
+        }
+        #expect(try Folder.names(in: folder).count { $0.hasSuffix(".json") } == 1)
+    }
+
     @Test func aRecordThatIsGoneIsDamage() async throws {
         let rig = try await Rig()
         try await rig.stores.sessions.save(rig.session("t"), for: rig.ada)
