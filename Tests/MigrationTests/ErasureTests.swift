@@ -86,7 +86,9 @@ import Testing
         #expect(report.left.map(\.name) == [foreign])
     }
 
-    @Test(arguments: ["migrated", "rekeyed", "damaged", "lost"]) func aFormerVaultsKeyLeavesTheKeyring(fate: String)
+    @Test(arguments: ["migrated", "rekeyed", "damaged", "lost"]) func aFormerVaultsKeyLeavesTheKeyringOrIsNamed(
+        fate: String
+    )
         async throws
     {
         let home = try await Household(withKeyring: true)
@@ -101,8 +103,10 @@ import Testing
             last = try await home.file(fate == "migrated" ? "secret-service" : "vault")
             try await home.migrate(vault, to: last)
         }
-        #expect(try await Stores.eraseAndReport(home.load(last), plugins: Backend.plugins).left == [])
-        #expect(try await home.heldKeys() == 0)
+        // With no header to name it, the key cannot be told from another vault's.
+        let staying = ["damaged", "lost"].contains(fate) ? 1 : 0
+        #expect(try await Stores.eraseAndReport(home.load(last), plugins: Backend.plugins).left.count == staying)
+        #expect(try await home.heldKeys() == staying)
     }
 
     @Test func aKeyThatStaysInALockedKeyringIsNamed() async throws {

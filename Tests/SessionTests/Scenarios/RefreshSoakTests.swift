@@ -91,7 +91,7 @@ private final class RefreshSoak {
             for victim in victims { try await check(victim) }
         case .pause:
             let victims = exchange(&commands, with: [])
-            send(SIGSTOP, to: victims)
+            let stopped = send(SIGSTOP, to: victims)
             let end = ContinuousClock.now + .milliseconds(500 + random.next() % 6000)
             if database != nil, random.next() % 2 == 0 {
                 try await disturb(random.next() % 2 == 0 ? .restart : .terminatedConnections)
@@ -100,7 +100,7 @@ private final class RefreshSoak {
                 try await keepBusy()
                 return .now > end
             }
-            send(SIGCONT, to: victims)
+            for pid in stopped { kill(pid, SIGCONT) }
             commands += victims
         case .terminatedConnections:
             try await database?.terminateConnections()
@@ -113,16 +113,23 @@ private final class RefreshSoak {
         }
     }
 
-    /// Signals the commands and the processes in which they refresh.
-    private func send(_ number: Int32, to victims: [ChildProcess]) {
+    /// Signals the commands and the processes in which they refresh, and returns all of them.
+    @discardableResult
+    private func send(_ number: Int32, to victims: [ChildProcess]) -> Set<Int32> {
+        var signalled: Set<Int32> = []
         for victim in victims where victim.isRunning {
             victim.signal(number)
+            signalled.insert(victim.pid)
             for thread in (try? FileManager.default.contentsOfDirectory(atPath: "/proc/\(victim.pid)/task")) ?? [] {
                 let children = try? String(
                     contentsOfFile: "/proc/\(victim.pid)/task/\(thread)/children", encoding: .utf8)
-                for child in children?.split(separator: " ").compactMap({ Int32($0) }) ?? [] { kill(child, number) }
+                for child in children?.split(separator: " ").compactMap({ Int32($0) }) ?? []
+                where signalled.insert(child).inserted {
+                    kill(child, number)
+                }
             }
         }
+        return signalled
     }
 
     /// Keeps more commands running than there are accounts.

@@ -30,7 +30,7 @@ struct Erasure {
             try FolderSweep(folders, for: call).showsUse
         }
         try await eraseSecretStores(wasUsed: wasUsed)
-        try await eraseKeysOfFormerVaults()
+        try await eraseKeysOfFormerVaults(wasUsed: wasUsed)
         let outside: [String] = try await eraseSnapshots()
         let left: [String] = try await performFileWork(on: context.dataFolder, within: timeout) { [spared] call in
             // An app that keeps both in one place has one folder with both lists.
@@ -97,21 +97,24 @@ struct Erasure {
         return opened
     }
 
-    /// A vault takes its key out of the keyring itself, unless it was migrated, damaged or lost.
-    private mutating func eraseKeysOfFormerVaults() async throws {
+    /// Only a vault's header says which key in the keyring is its own. The others may be those of a database, or of the
+    /// same app in another data folder, so they are named and stay.
+    private mutating func eraseKeysOfFormerVaults(wasUsed: Bool) async throws {
         guard wasKeyringWritten(in: "key-holder") else { return }
-        let database: BuiltInBackend = .postgres
-        let isConfigured: Bool = [context.settings.location, stores.snapshotLocation].contains {
-            $0.backend == database.name
-        }
-        var obstacle: String = "A former store that was not erased may need them."
-        if report.left.isEmpty, isConfigured || !exists("\(context.dataFolder)/\(database.trace)") {
-            do {
-                return try await context.openKeyHolder(named: BuiltInBackend.keyring.name).eraseWholly()
-            } catch let error as StoreError {
-                // They open nothing any more, and this machine may have no keyring now.
-                obstacle = "They open nothing now, and can be deleted there. \(error.message)"
+        var obstacle: String = "Another store may need them. If none does, delete them there."
+        do {
+            let holder: any SecretStore = try await context.openKeyHolder(named: BuiltInBackend.keyring.name)
+            if exists("\(context.dataFolder)/\(BuiltInBackend.vault.trace)"), try ownsVault(wasUsed: wasUsed) {
+                var vault: BackendSettings = BackendSettings(backend: BuiltInBackend.vault.name)
+                vault.key = BuiltInBackend.keyring.name
+                try await BackendContext(stores.configuration, settings: vault, plugins: stores.plugins)
+                    .openSecretStore(at: "A former backend").eraseWholly()
             }
+            if try await (holder as? any KeyHoldingStore)?.isLostForGood() == true { return }
+            if try await holder.list(service: nil, account: nil).isEmpty { return try await holder.eraseWholly() }
+        } catch let error as StoreError {
+            // This machine may have no keyring now.
+            obstacle += " \(error.message)"
         }
         report.left.append(SkippedItem("the keyring's items of \"\(context.group)+keys\"", because: obstacle))
     }
