@@ -82,7 +82,7 @@ extension History {
         configuration.now = { [clock] in clock.now }
         let store = SteppedStore(
             process: process, base: ground.stores.storage.store, baseJournal: ground.stores.storage.journal)
-        let snapshots = SteppedSnapshots(process: process, base: ground.stores.snapshots)
+        let snapshots = SteppedSnapshots(process: process, base: ground.stores.snapshots, listed: accounts[0].widget)
         let stores = try await Stores.open(
             configuration,
             plugins: [

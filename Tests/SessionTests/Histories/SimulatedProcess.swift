@@ -145,6 +145,8 @@ struct SteppedStore: JournalingStore, LockedWritingStore, SessionShortcut, Volat
 struct SteppedSnapshots: WidgetSnapshotStore {
     let process: SimulatedProcess
     let base: any WidgetSnapshotStore
+    /// The one widget that it lists. With more, opening could leave work to a task that the history does not step.
+    let listed: WidgetID
 
     func publish(_ snapshot: WidgetSnapshot, to widget: WidgetID) async throws -> WidgetSnapshot {
         try await process.perform(.otherChange) { try await base.publish(snapshot, to: widget) }
@@ -156,7 +158,7 @@ struct SteppedSnapshots: WidgetSnapshotStore {
 
     func read(_ widget: WidgetID) async throws -> ReadOutcome<WidgetSnapshot> { try await base.read(widget) }
     func remove(_ widget: WidgetID) async throws { try await base.remove(widget) }
-    func widgets() async throws -> [WidgetID] { try await base.widgets() }
+    func widgets() async throws -> [WidgetID] { try await base.widgets().filter { $0 == listed } }
 
     func changes(of widget: WidgetID) -> AsyncThrowingStream<ReadOutcome<WidgetSnapshot>, any Error> {
         base.changes(of: widget)
