@@ -9,4 +9,9 @@ if ! git cat-file -e "$baseline^{commit}" 2>/dev/null; then
     echo "The commit in .ci/api-baseline is not in this clone. If it is shallow, run: git fetch --unshallow" >&2
     exit 1
 fi
-swift package "$@" diagnose-api-breaking-changes "$baseline"
+report=$(mktemp)
+trap 'rm -f "$report"' EXIT
+if swift package "$@" diagnose-api-breaking-changes "$baseline" 2>&1 | tee "$report"; then exit 0; fi
+# A module that could not be compared has no breakage to show.
+if grep -q '^error:' "$report"; then exit 1; fi
+scripts/public-breakages.py .build/*/apidiff/"$baseline" <"$report"
