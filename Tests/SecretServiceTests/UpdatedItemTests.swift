@@ -28,6 +28,19 @@ struct UpdatedItemTests {
         for folder in desktop.keyringFolders { #expect(try Folder.names(in: folder).allSatisfy { $0 == "lock-state" }) }
     }
 
+    @Test func itIsNotOverwrittenWhileItsClassCannotBeRead() async throws {
+        let desktop = try await Desktop()
+        try await desktop.store.put("ours", "tool", as: .whenUnlocked)
+        try await desktop.update("tool")
+        let folder = "\(desktop.keyringFolders[0])/names"
+        let file = "\(folder)/\(try #require(Folder.names(in: folder).first))"
+        try AtomicFile.write(Array(#"{"format": 2}"#.utf8), to: file, underLock: true)
+        let error = await #expect(throws: StoreError.self) { try await desktop.open().put("new", "tool") }
+        #expect(error?.code == .newerFormat)
+        try Folder.remove(file)
+        #expect(try await desktop.open().show("tool") == "theirs")
+    }
+
     @Test func itIsExportedAndMovedAlsoIfTheFirstReleaseWroteIt() async throws {
         let desktop = try await Desktop()
         let sandbox = desktop.sandbox

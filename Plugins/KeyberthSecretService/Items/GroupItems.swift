@@ -56,7 +56,11 @@ struct GroupItems: Sendable {
     {
         try old?.item.checkFormat()
         var kept: SecretDetails?
-        if let old { kept = try? await self.details(of: old.item) }
+        do {
+            if let old { kept = try await self.details(of: old.item) }
+        } catch let error as StoreError where error.code == .damaged {
+            // A damaged item has nothing to keep, and writing over it is how it is mended.
+        }
         let details: SecretDetails = details.resolved(over: kept)
         for duplicate in old?.superseded ?? [] { try await keyring.delete(duplicate) }
         let inPlace: ItemStamp? = keyring.link.kind.storesUpdates ? old?.item.stamp : nil
