@@ -15,6 +15,13 @@ func module(_ name: String, _ dependencies: [Target.Dependency], in folder: Stri
     .target(name: name, dependencies: dependencies, path: "\(folder)/\(name)", swiftSettings: settings)
 }
 
+/// A module that sees only public API, as it would in another package.
+func outside(_ name: String, _ dependencies: [Target.Dependency], in folder: String = "Plugins") -> Target {
+    .target(
+        name: name, dependencies: ["Keyberth", "KeyberthPluginKit"] + dependencies, path: "\(folder)/\(name)",
+        packageAccess: false, swiftSettings: settings)
+}
+
 func tests(_ name: String, _ dependencies: [Target.Dependency] = []) -> Target {
     .testTarget(name: name, dependencies: ["KeyberthTestSupport"] + dependencies)
 }
@@ -28,7 +35,8 @@ let baselines: [Target.Dependency] = [
 ]
 let products: [String] = [
     "Keyberth", "KeyberthVault", "KeyberthSecretService", "KeyberthPreferences", "KeyberthPostgres", "KeyberthFiles",
-    "KeyberthBackup", "KeyberthOAuth", "KeyberthLogind", "KeyberthTesting",
+    "KeyberthBackup", "KeyberthOAuth", "KeyberthLogind", "KeyberthTesting", "KeyberthPluginKit", "KeyberthSealing",
+    "KeyberthCLI",
 ]
 
 let package: Package = Package(
@@ -56,25 +64,25 @@ let package: Package = Package(
 
         module("KeyberthSystem", []),
         module("Keyberth", ["KeyberthSystem"]),
+        module("KeyberthPluginKit", domain),
         module(
-            "KeyberthSealing", domain + [library("CSodium", for: ["Sodium"]), library("CKeyutils", for: ["Sodium"])]),
-        module("KeyberthBus", domain),
+            "KeyberthSealing",
+            domain + ["KeyberthPluginKit", library("CSodium", for: ["Sodium"]), library("CKeyutils", for: ["Sodium"])]),
+        outside("KeyberthBus", [], in: "Sources"),
         module("KeyberthFiles", domain + ["KeyberthSealing"]),
         module("KeyberthBackup", domain + ["KeyberthSealing"]),
         module("KeyberthOAuth", domain + ["CCurl"]),
         module("KeyberthLogind", domain + ["KeyberthBus"]),
         module("KeyberthTesting", domain),
-        module("KeyberthCLI", domain + plugins + ["KeyberthFiles", "KeyberthBackup", "KeyberthOAuth"]),
-        .executableTarget(name: "KeyberthCommand", dependencies: ["KeyberthCLI"], swiftSettings: settings),
+        module("KeyberthCLI", domain + ["KeyberthPreferences", "KeyberthFiles", "KeyberthBackup", "KeyberthOAuth"]),
+        .executableTarget(name: "KeyberthCommand", dependencies: ["KeyberthCLI"] + plugins, swiftSettings: settings),
 
-        module("KeyberthVault", domain + ["KeyberthSealing", library("CSQLite", for: ["Vault"])], in: "Plugins"),
-        module(
+        outside("KeyberthVault", ["KeyberthSealing", library("CSQLite", for: ["Vault"])]),
+        outside(
             "KeyberthSecretService",
-            domain + ["KeyberthSealing", "KeyberthBus", library("CSecret", for: ["SecretService"])],
-            in: "Plugins"),
-        module("KeyberthPreferences", domain, in: "Plugins"),
-        module(
-            "KeyberthPostgres", domain + ["KeyberthSealing", library("CPostgres", for: ["Postgres"])], in: "Plugins"),
+            ["KeyberthBus", library("CSecret", for: ["SecretService"]), library("CSodium", for: ["SecretService"])]),
+        outside("KeyberthPreferences", []),
+        outside("KeyberthPostgres", ["KeyberthSealing", library("CPostgres", for: ["Postgres"])]),
 
         module("KeyberthHarness", domain + ["KeyberthBus"], in: "Benchmarks"),
         .executableTarget(

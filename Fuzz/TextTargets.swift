@@ -1,4 +1,5 @@
 import FoundationEssentials
+import KeyberthPluginKit
 
 @testable import Keyberth
 @testable import KeyberthCLI
@@ -68,9 +69,9 @@ extension FuzzTarget {
         try files(snapshotFile, "Tests/Fixtures/preferences/preferences/standard.json")
     } run: { bytes in
         do {
-            try rewrite(bytes, in: Document<JSON>.Layout(section: "values") { $0 })
+            try rewrite(bytes, in: Document<JSONText>.Layout(section: "values") { $0 })
         } catch is StoreError {
-            try rewrite(bytes, in: Document.Layout(section: "snapshots") { try WidgetSnapshot(envelope: $0, in: "/") })
+            try rewrite(bytes, in: Document.Layout(section: "snapshots", decode: AttachmentFolder(in: "/").snapshot))
         }
     }
 

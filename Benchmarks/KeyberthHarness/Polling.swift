@@ -6,12 +6,10 @@ package func poll<Value>(for subject: String, timeout: Duration = .seconds(60), 
     async throws -> Value
 {
     let deadline: Deadline = Deadline(after: timeout)
-    var pause: Backoff = Backoff(from: .milliseconds(1), to: .milliseconds(25))
-    while true {
-        if let value = try await look() { return value }
-        if deadline.hasPassed { throw deadline.missed(waitingFor: subject) }
-        try await Task.sleep(for: pause.next())
+    guard let value = try await deadline.poll(pausing: .milliseconds(1) ... .milliseconds(25), look) else {
+        throw deadline.missed(waitingFor: subject)
     }
+    return value
 }
 
 /// Waits until `condition` holds.

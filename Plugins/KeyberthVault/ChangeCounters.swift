@@ -1,6 +1,5 @@
 #if Vault
-import KeyberthSealing
-import KeyberthSystem
+import KeyberthPluginKit
 
 /// A writer's view of the counters that tell readers whether what they read before still stands.
 ///
@@ -34,15 +33,15 @@ struct ChangeCounters {
 
     func finishScrubbing() throws { try file.write(words: [0], from: Self.scrub) }
 
-    /// Runs a change to one account's rows or, with nil, to anything.
-    func changing<Value>(account hash: [UInt8]?, _ body: () throws -> Value) throws -> Value {
+    /// Runs a change to the rows of some accounts or, with nil, to anything.
+    func changing<Value>(accounts hashes: [[UInt8]]?, _ body: () throws -> Value) throws -> Value {
         // The caller holds the write lock, so an odd counter here is what a dead writer left.
         if (try file.word(Self.whole) ?? 0) & 1 == 1 { try renew(Self.whole) }
-        let index: Int = hash.map(Self.bucket) ?? Self.whole
-        try makeOdd(index)
-        // After a failure the counter stays odd, because a commit that reached the log may still come to light.
+        let indexes: Set<Int> = Set(hashes?.map(Self.bucket) ?? [Self.whole])
+        for index in indexes { try makeOdd(index) }
+        // After a failure the counters stay odd, because a commit that reached the log may still come to light.
         let value: Value = try body()
-        try? renew(index)
+        for index in indexes { try? renew(index) }
         return value
     }
 
@@ -57,12 +56,12 @@ struct ChangeCounters {
             % (count - firstBucket)
     }
 
-    /// Nil if a counter is odd, or the file is cut short. An empty hash asks about the header alone.
-    static func stamp(forAccount hash: [UInt8], in file: OpenFile, salt: UInt64) -> ChangeStamp? {
-        guard let whole = try? file.word(whole), let bucket = hash.isEmpty ? 0 : try? file.word(bucket(hash)),
+    /// Nil if a counter is odd, or the file is cut short. Without a hash, it is the header's alone.
+    static func version(ofAccount hash: [UInt8]?, in file: OpenFile) -> UInt64? {
+        guard let whole = try? file.word(whole), let bucket = hash.map({ try? file.word(bucket($0)) }) ?? 0,
             (whole | bucket) & 1 == 0
         else { return nil }
-        return ChangeStamp(whole: whole ^ salt, bucket: bucket)
+        return whole ^ bucket
     }
 
     private func makeOdd(_ index: Int) throws { try file.write(words: [(try file.word(index) ?? 0) | 1], from: index) }

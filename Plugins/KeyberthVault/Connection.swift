@@ -1,6 +1,6 @@
 #if Vault
 import Keyberth
-import KeyberthSystem
+import KeyberthPluginKit
 
 /// An open database, and what its files looked like, so that a restore under it is noticed.
 ///

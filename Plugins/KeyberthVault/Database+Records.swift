@@ -17,61 +17,92 @@ extension Database {
         return epoch
     }
 
-    func rows(_ selection: RowSelection) throws -> [SealedRow] {
-        switch selection {
-        case .one(let id):
-            let found: [SealedRow] = try rows("SELECT * FROM records INDEXED BY by_id WHERE id = ?", [.blob(id)])
-            if found.isEmpty, try isLostFromIndex(id) {
+    func rows(_ query: RowQuery) throws -> [SealedRow] {
+        var found: [SealedRow] = try query.filter.map { try rows($0, query) } ?? []
+        for id in query.ids where !found.contains(where: { $0.id == id }) {
+            let row: [SealedRow] = try rows("SELECT * FROM records INDEXED BY by_id WHERE id = ?", [.blob(id)])
+            if row.isEmpty, try isLostFromIndex(id) {
                 throw StoreError(
                     .damaged,
                     "An index of the vault \(path) is damaged. Save or remove the item again, or restore a backup.")
             }
-            return found
-        case .sessions(let account, _):
-            // A local store reads the fence apart, from its cache.
-            return try rows("SELECT * FROM records WHERE account = ? AND kind >= 2", [.blob(account)])
-        case .account(let hash):
-            return try rows(
-                "SELECT id, service, account, kind, version, details, x'' FROM records WHERE account = ?", [.blob(hash)]
-            )
-        case .service(let hash):
-            return try rows(
-                "SELECT id, service, account, kind, version, details, x'' FROM records WHERE service = ?", [.blob(hash)]
-            )
-        case .pending:
-            return try rows("SELECT id, service, account, kind, version, details, x'' FROM records WHERE kind = 4", [])
-        case .page(let after, let limit, let withValues):
-            return try rows(
-                "SELECT id, service, account, kind, version, details, iif(?, value, x'') FROM records WHERE id > ? ORDER BY id LIMIT ?",
-                [.integer(withValues ? 1 : 0), .blob(after), .integer(Int64(limit))])
+            found += row
         }
+        return found
     }
 
-    /// Returns false if the row's version is not the expected one.
-    func apply(_ change: RowChange) throws -> Bool {
-        let old: SealedRow? = try rows(
+    /// Returns how many rows it removed, or nil, having changed none, if a version is not the expected one.
+    func apply(_ batch: [RowChange]) throws -> Int? {
+        let stored: [SealedRow?] = try batch.map { try indexedColumns(of: $0.id) }
+        guard zip(batch, stored).allSatisfy({ $0.expectedVersion == nil || $0.expectedVersion == $1?.version ?? 0 })
+        else { return nil }
+        var removed: Int = 0
+        for (change, old) in zip(batch, stored) {
+            try run("DELETE FROM staged WHERE source = ?", [.blob(change.id)])
+            if let row = change.row {
+                try write(row, over: old)
+            } else if old != nil {
+                try run("DELETE FROM records WHERE id = ?", [.blob(change.id)])
+                removed += 1
+            }
+        }
+        return removed
+    }
+
+    private func rows(_ filter: RowQuery.Filter, _ query: RowQuery) throws -> [SealedRow] {
+        var (service, account, kind): (Value, Value, Value) = (.null, .null, .null)
+        let sql: StaticString
+        switch filter {
+        case .service(let hash):
+            service = .blob(hash)
+            sql =
+                "SELECT id, service, account, kind, version, details, iif(?1, value, x'') FROM records WHERE service = ?2"
+        case .account(let hash):
+            account = .blob(hash)
+            sql = """
+                SELECT id, service, account, kind, version, details, iif(?1, value, x'') FROM records
+                WHERE account = ?3 AND (?5 = 0 OR kind >= ?5)
+                """
+        case .kind(4):
+            // Only this kind has an index.
+            kind = .integer(4)
+            sql = "SELECT id, service, account, kind, version, details, iif(?1, value, x'') FROM records WHERE kind = 4"
+        case .kind(let number):
+            kind = .integer(Int64(number))
+            fallthrough
+        case .all: sql = Self.page
+        }
+        let values: [Value] = [
+            .integer(query.needsValues ? 1 : 0), service, account, kind, .integer(Int64(query.lowestKind)),
+            .blob(query.after), .integer(Int64(query.limit ?? -1)),
+        ]
+        return try rows(query.limit == nil ? sql : Self.page, values)
+    }
+
+    private static let page: StaticString = """
+        SELECT id, service, account, kind, version, details, iif(?1, value, x'') FROM records INDEXED BY by_id
+        WHERE id > ?6 AND (?2 IS NULL OR service = ?2) AND (?3 IS NULL OR account = ?3) AND (?4 IS NULL OR kind = ?4)
+        ORDER BY id LIMIT ?7
+        """
+
+    private func indexedColumns(of id: [UInt8]) throws -> SealedRow? {
+        let row: SealedRow? = try rows(
             "SELECT id, service, account, kind, version, x'', x'' FROM records INDEXED BY by_id WHERE id = ?",
-            [.blob(change.id)]
+            [.blob(id)]
         ).first
-        if old == nil, try isLostFromIndex(change.id) {
-            try execute(script: "REINDEX records")
-            return try apply(change)
+        guard row == nil, try isLostFromIndex(id) else { return row }
+        try execute(script: "REINDEX records")
+        return try indexedColumns(of: id)
+    }
+
+    private func write(_ row: SealedRow, over old: SealedRow?) throws {
+        guard old?.service == row.service, old?.account == row.account, old?.kind == row.kind else {
+            return try run("INSERT OR REPLACE INTO records VALUES (?, ?, ?, ?, ?, ?, ?)", row.values)
         }
-        guard change.expected == nil || change.expected == old?.version ?? 0 else { return false }
-        try run("DELETE FROM staged WHERE source = ?", [.blob(change.id)])
-        guard let row = change.row else {
-            try run("DELETE FROM records WHERE id = ?", [.blob(change.id)])
-            return true
-        }
-        if old?.service == row.service, old?.account == row.account, old?.kind == row.kind {
-            // Leaving the indexed columns out makes the usual overwrite a commit of one page.
-            try run(
-                "UPDATE records SET version = ?, details = ?, value = ? WHERE id = ?",
-                [.integer(row.version), .blob(row.details), .blob(row.value), .blob(row.id)])
-        } else {
-            try run("INSERT OR REPLACE INTO records VALUES (?, ?, ?, ?, ?, ?, ?)", row.values)
-        }
-        return true
+        // Leaving the indexed columns out makes the usual overwrite a commit of one page.
+        try run(
+            "UPDATE records SET version = ?, details = ?, value = ? WHERE id = ?",
+            [.integer(row.version), .blob(row.details), .blob(row.value), .blob(row.id)])
     }
 
     /// Stages the rows that follow the last staged one. Those that changed behind it wait for ``swapInStaged(_:)``.

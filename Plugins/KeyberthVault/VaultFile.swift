@@ -1,7 +1,6 @@
 #if Vault
 import Keyberth
-import KeyberthSealing
-import KeyberthSystem
+import KeyberthPluginKit
 
 /// The vault's files, with one connection for reading and one for writing, each on a thread of its own.
 ///
@@ -72,17 +71,21 @@ final class VaultFile: Sendable {
 
     /// Runs `body` under the write lock, with the database or nil, and then scrubs the files if that is due.
     func write<Value: Sendable>(
-        within allowance: Duration? = nil, _ body: @escaping @Sendable (Database?, ChangeCounters) throws -> Value
+        within timeout: Duration? = nil, _ body: @escaping @Sendable (Database?, ChangeCounters) throws -> Value
     ) async throws -> Value {
         try await StoreError.writing {
-            try await writer.queue.perform(within: allowance ?? timeout) { [self] call in
+            try await writer.queue.perform(within: timeout ?? self.timeout) { [self] call in
                 let held: LockFile.Held = try connect(writer, for: call)
                 defer { held.release() }
                 let counters: ChangeCounters = try ChangeCounters(folder.counters)
                 let value: Value = try body(writer.open?.database, counters)
                 // A write to files that were moved aside or overwritten meanwhile is not in the vault.
                 guard try writer.open?.condition() ?? .sound == .sound else {
-                    throw writer.open?.database.index.failure ?? SystemError.replaced(folder.database)
+                    throw writer.open?.database.index.failure
+                        ?? StoreError(
+                            .system,
+                            "\(folder.database) was moved or replaced while it was in use, so the change may not have been applied. Try again."
+                        )
                 }
                 try counters.file.checkAtPath()
                 if let database = writer.open?.database { try? scrub(database, counters) }

@@ -1,7 +1,7 @@
 #if Vault
+import Glibc
 import Keyberth
-import KeyberthSealing
-import KeyberthSystem
+import KeyberthPluginKit
 
 /// Where the vault's files are, and what it means when the database is not. Its functions block.
 struct VaultFolder: Sendable {
@@ -35,7 +35,7 @@ struct VaultFolder: Sendable {
             if try FileStatus.of(existenceMarker) != nil { throw lostFile }
             guard try deviceKey.hasVault() else { return nil }
             if firstUse.hasPassed || !deviceKey.isNew { throw lostFolder }
-            Duration.milliseconds(10).blockThread()
+            usleep(10_000)
         }
     }
 
@@ -55,7 +55,7 @@ struct VaultFolder: Sendable {
         var before: [FileStatus?]
         repeat {
             before = look()
-            min(.milliseconds(50), limit.remaining).blockThread()
+            usleep(UInt32(min(.milliseconds(50), limit.remaining) / .microseconds(1)))
         } while look() != before && !limit.hasPassed
     }
 
@@ -66,21 +66,6 @@ struct VaultFolder: Sendable {
             try Folder.remove(file)
         }
         try Folder.synchronize(path)
-    }
-
-    /// A warning if other machines may share the folder.
-    var placeFinding: Finding? {
-        let place: String
-        switch FileSystemKind(of: path) {
-        case .local: return nil
-        case .network(let name): place = "a network file system (\(name))"
-        case .unknown(let name): place = "\(Text.quoted(name)), which may be a network file system"
-        }
-        return Finding(
-            .warning, "file system",
-            "The vault \(database) is on \(place). Using it from two machines can damage it, "
-                + "and a sign-out or lock on one may not reach the other.",
-            remedy: "Move it to a local disk and set XDG_DATA_HOME, or use the backend \"postgres\".")
     }
 
     private var lostFile: StoreError {

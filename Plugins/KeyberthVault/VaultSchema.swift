@@ -1,6 +1,6 @@
 #if Vault
 import Keyberth
-import KeyberthSystem
+import KeyberthPluginKit
 
 /// The vault file's tables, and how one is made and recognised.
 enum VaultSchema {

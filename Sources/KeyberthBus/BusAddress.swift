@@ -1,15 +1,14 @@
 #if SecretService
-import Keyberth
-import KeyberthSystem
+import KeyberthPluginKit
 
 /// Where a bus listens. It is never an address that would start a program, as `autolaunch:` does.
-package struct BusAddress: Sendable {
-    package let text: String
+public struct BusAddress: Sendable {
+    public let text: String
     /// "session bus" or "system bus".
-    package let name: String
+    public let name: String
 
     /// The bus in `DBUS_SESSION_BUS_ADDRESS`, else `$XDG_RUNTIME_DIR/bus` if it exists, else nil.
-    package static func session(in environment: [String: String]) -> BusAddress? {
+    public static func session(in environment: [String: String]) -> BusAddress? {
         if let text = sockets(in: environment["DBUS_SESSION_BUS_ADDRESS"]) {
             return BusAddress(text: text, name: "session bus")
         }
@@ -20,7 +19,7 @@ package struct BusAddress: Sendable {
     }
 
     /// The bus in `DBUS_SYSTEM_BUS_ADDRESS`, or the usual one if that is not set. Nil if it names no socket.
-    package static func system(in environment: [String: String]) -> BusAddress? {
+    public static func system(in environment: [String: String]) -> BusAddress? {
         guard let given = environment["DBUS_SYSTEM_BUS_ADDRESS"], !given.isEmpty else {
             return BusAddress(socket: "/run/dbus/system_bus_socket", name: "system bus")
         }
@@ -36,11 +35,11 @@ package struct BusAddress: Sendable {
 }
 
 extension BusAddress {
-    package init(socket path: String, name: String) {
+    public init(socket path: String, name: String) {
         let escaped: [String] = path.utf8.map { byte in
             let letter: Character = Character(Unicode.Scalar(byte))
             let isPlain: Bool = letter.isASCII && (letter.isLetter || letter.isNumber || "-_/.".contains(letter))
-            return isPlain ? String(letter) : "%\(Hex.encode([byte]))"
+            return isPlain ? String(letter) : "%\(byte < 16 ? "0" : "")\(String(byte, radix: 16))"
         }
         self.init(text: "unix:path=\(escaped.joined())", name: name)
     }

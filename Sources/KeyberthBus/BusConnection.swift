@@ -1,10 +1,11 @@
 #if SecretService
-package import KeyberthSystem
+import Keyberth
+public import KeyberthPluginKit
 
 /// A private connection to a bus. No call blocks a thread, and the process outlives the bus.
-package final class BusConnection: Sendable {
+public final class BusConnection: Sendable {
     /// A call that has been sent. Send several before waiting for any, and they share one round trip.
-    package final class Pending: Sendable {
+    public final class Pending: Sendable {
         private let promise: Promise<BusReply> = Promise()
         private let inbox: BusInbox
         private let serial: UInt32
@@ -17,22 +18,22 @@ package final class BusConnection: Sendable {
         deinit { inbox.forget(serial) }
 
         /// Waits for the reply, once. `subject` completes "Timed out waiting for …".
-        package func reply(until deadline: Deadline, from subject: String) async throws -> BusReply {
+        public func reply(until deadline: Deadline, from subject: String) async throws -> BusReply {
             defer { withExtendedLifetime(self) {} }
             return try await promise.value(until: deadline, waitingFor: subject)
         }
     }
 
-    package static let daemon: String = "org.freedesktop.DBus"
+    public static let daemon: String = "org.freedesktop.DBus"
 
     /// The `GDBusConnection`.
-    package let object: BusObject
+    public let object: BusObject
     private let loop: BusLoop
     private let inbox: BusInbox
     private let subject: String
 
     /// Connects. `hear` is called on a thread that all connections share, so it must be quick.
-    package init(
+    public init(
         to address: BusAddress, until deadline: Deadline, hear: @escaping @Sendable (BusEvent) -> Void = { _ in }
     )
         async throws
@@ -51,10 +52,10 @@ package final class BusConnection: Sendable {
         loop.schedule { [object] in object.glib.bus.close(object.pointer, nil, nil, nil) }
     }
 
-    package var isClosed: Bool { inbox.isClosed }
+    public var isClosed: Bool { inbox.isClosed }
 
     /// Sends a call without waiting. A cancelled task sends nothing.
-    package func send(_ call: BusCall, to destination: String) throws -> Pending {
+    public func send(_ call: BusCall, to destination: String) throws -> Pending {
         try Task.checkCancellation()
         let glib: GLib = loop.glib
         guard glib.bus.isName(destination) != 0, glib.variant.isObjectPath(call.path) != 0,
@@ -69,13 +70,13 @@ package final class BusConnection: Sendable {
 
     /// Calls a method, and returns the structure of its results.
     @discardableResult
-    package func call(_ call: BusCall, to destination: String, until deadline: Deadline) async throws -> BusValue {
+    public func call(_ call: BusCall, to destination: String, until deadline: Deadline) async throws -> BusValue {
         let party: String = destination == Self.daemon ? subject : "\(destination) on \(subject)"
         return try await send(call, to: destination).reply(until: deadline, from: party).body
     }
 
     /// The unique name of whoever owns `name`, or nil. With `starting`, the bus starts a service that it knows.
-    package func owner(of name: String, starting: Bool = false, until deadline: Deadline) async throws -> String? {
+    public func owner(of name: String, starting: Bool = false, until deadline: Deadline) async throws -> String? {
         do {
             let question: BusCall = BusCall("/org/freedesktop/DBus", Self.daemon, "GetNameOwner", .string(name))
             return try await call(question, to: Self.daemon, until: deadline)[0].text()
@@ -89,7 +90,7 @@ package final class BusConnection: Sendable {
     }
 
     /// Asks for the signals of whoever owns `name`, and for word when it changes hands.
-    package func follow(_ name: String, until deadline: Deadline) async throws {
+    public func follow(_ name: String, until deadline: Deadline) async throws {
         let rules: [String] = [
             "type='signal',sender='\(name)'",
             "type='signal',sender='\(Self.daemon)',member='NameOwnerChanged',arg0='\(name)'",

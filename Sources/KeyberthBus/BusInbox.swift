@@ -1,6 +1,6 @@
 #if SecretService
 import Keyberth
-import KeyberthSystem
+import KeyberthPluginKit
 import Synchronization
 
 /// Takes a connection's messages on GDBus's own thread, in the order they came. So a signal that was sent before a
@@ -80,7 +80,7 @@ final class BusInbox: Sendable {
         else { return false }
         if type == .error {
             let name: String = text(glib.bus.errorName(message))
-            let cause: String = Text.quoted((try? body()[0].text()) ?? name)
+            let cause: String = PlainText.quoted((try? body()[0].text()) ?? name)
             promise.settle(.failure(BusError(name: String(name.split(separator: ".").last ?? ""), description: cause)))
         } else {
             promise.settle(.success(BusReply(body: body(), files: takeFiles(of: message))))

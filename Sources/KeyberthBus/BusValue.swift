@@ -1,6 +1,6 @@
 #if SecretService
 /// A D-Bus value, of the types that the Secret Service and logind use.
-package enum BusValue: Sendable, Equatable {
+public enum BusValue: Sendable, Equatable {
     case bool(Bool)
     case int32(Int32)
     case uint32(UInt32)
@@ -16,11 +16,11 @@ package enum BusValue: Sendable, Equatable {
     case structure([BusValue])
     indirect case variant(BusValue)
 
-    package init(paths: [String]) { self = .array(paths.map(BusValue.path), of: "o") }
-    package init(strings: [String: String]) { self = .dictionary(strings.mapValues(BusValue.string), of: "s") }
+    public init(paths: [String]) { self = .array(paths.map(BusValue.path), of: "o") }
+    public init(strings: [String: String]) { self = .dictionary(strings.mapValues(BusValue.string), of: "s") }
 
     /// A member of a structure.
-    package subscript(index: Int) -> BusValue {
+    public subscript(index: Int) -> BusValue {
         get throws {
             guard case .structure(let members) = content, members.indices.contains(index) else {
                 throw BusError.malformed
@@ -29,12 +29,12 @@ package enum BusValue: Sendable, Equatable {
         }
     }
 
-    package func flag() throws -> Bool {
+    public func flag() throws -> Bool {
         guard case .bool(let value) = content else { throw BusError.malformed }
         return value
     }
 
-    package func number() throws -> UInt64 {
+    public func number() throws -> UInt64 {
         switch content {
         case .uint32(let value): return UInt64(value)
         case .uint64(let value): return value
@@ -43,7 +43,7 @@ package enum BusValue: Sendable, Equatable {
     }
 
     /// A string or an object path.
-    package func text() throws -> String {
+    public func text() throws -> String {
         switch content {
         case .string(let text), .path(let text): return text
         default: throw BusError.malformed
@@ -51,17 +51,17 @@ package enum BusValue: Sendable, Equatable {
     }
 
     /// An object path, which is known to be valid and can be sent back.
-    package func objectPath() throws -> String {
+    public func objectPath() throws -> String {
         guard case .path(let path) = content else { throw BusError.malformed }
         return path
     }
 
-    package func elements() throws -> [BusValue] {
+    public func elements() throws -> [BusValue] {
         guard case .array(let elements, _) = content else { throw BusError.malformed }
         return elements
     }
 
-    package func entries() throws -> [String: BusValue] {
+    public func entries() throws -> [String: BusValue] {
         guard case .dictionary(let entries, _) = content else { throw BusError.malformed }
         return entries
     }

@@ -1,7 +1,8 @@
 import Glibc
 
 /// A failure of the operating system, or of a deadline, in words fit for a user.
-package struct SystemError: Error, Sendable, CustomStringConvertible {
+/// `StoreError.translating(_:)` and `BlockingQueue.perform(within:_:)` turn it into the error that an app expects.
+public struct SystemError: Error, Sendable, CustomStringConvertible {
     package enum Kind: Sendable, Equatable {
         case call(errno: Int32)
         case timedOut
@@ -10,7 +11,8 @@ package struct SystemError: Error, Sendable, CustomStringConvertible {
     }
 
     package let kind: Kind
-    package let description: String
+    /// The cause and the remedy.
+    public let description: String
 
     package init(_ kind: Kind, _ description: String) {
         self.kind = kind
@@ -18,12 +20,15 @@ package struct SystemError: Error, Sendable, CustomStringConvertible {
     }
 
     /// Describes a failed system call. `action` completes the sentence "Cannot …".
-    package init(errno code: Int32, _ action: String) {
+    public init(errno code: Int32, _ action: String) {
         self.init(.call(errno: code), "Cannot \(action): \(Self.explain(code))")
     }
 
     /// Whether the call failed because a file or one of its folders does not exist.
     package var isNotFound: Bool { kind == .call(errno: ENOENT) }
+
+    /// Whether the disk, or the user's share of it, is full.
+    public var isDiskFull: Bool { kind == .call(errno: ENOSPC) || kind == .call(errno: EDQUOT) }
 
     private static func explain(_ code: Int32) -> String {
         switch code {

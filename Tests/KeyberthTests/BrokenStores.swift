@@ -81,8 +81,8 @@ struct BrokenJournal: SessionJournal {
     let flaw: Flaw
     let base = InMemoryJournal()
 
-    func lock(_ name: String, waiting patience: Duration) async throws -> (any HeldLock)? {
-        try await (flaw == .locksNothing ? InMemoryJournal() : base).lock(name, waiting: patience)
+    func lock(_ name: String, waiting timeout: Duration) async throws -> (any HeldLock)? {
+        try await (flaw == .locksNothing ? InMemoryJournal() : base).lock(name, waiting: timeout)
     }
 
     func entry(for account: AccountID) async throws -> JournalEntry? { try await base.entry(for: account) }

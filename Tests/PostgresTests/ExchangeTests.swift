@@ -77,7 +77,8 @@ import Testing
         ] {
             #expect(error?.code == .damaged)
         }
-        #expect(try await store.settledSession(of: ada) == nil)
+        let record = try SecretID.session(ada, #require(try await stores.storage.journal.entry(for: ada)?.current))
+        #expect(try await store.read(afterEntriesOf: ada, and: .store) { _, _ in record } == nil)
         withExtendedLifetime(fleet) {}
     }
 
@@ -103,35 +104,26 @@ private struct MisledStorage: SealedStorage {
     var name: String { base.name }
     var locks: any NamedLocks { base.locks }
 
-    func rows(_ selection: RowSelection) async throws -> RowSet {
-        let all = try await base.rows(.page(after: [], limit: 100, withValues: true))
-        let right = try await base.rows(selection).rows.map(\.id)
+    func rows(_ query: RowQuery) async throws -> RowSet {
+        let all = try await base.rows(RowQuery(filter: .all, limit: 100, needsValues: true))
+        let right = try await base.rows(query).rows.map(\.id)
         return RowSet(epoch: all.epoch, rows: Array(all.rows.filter { !right.contains($0.id) }.prefix(1)))
     }
 
     func header() async throws -> StoredHeader? { try await base.header() }
-    func create(_ header: StoredHeader) async throws -> Bool { try await base.create(header) }
     func erase() async throws { try await base.erase() }
-    func changeStamp(forAccount hash: [UInt8]) -> ChangeStamp? { nil }
-    func snapshotSignals() -> Signals? { nil }
 
-    func replaceHeader(_ old: StoredHeader, with new: StoredHeader) async throws -> Bool {
+    func replaceHeader(_ old: StoredHeader?, with new: StoredHeader) async throws -> Bool {
         try await base.replaceHeader(old, with: new)
     }
 
-    func apply(_ change: RowChange, epoch: Int64) async throws -> RowChange.Outcome {
-        try await base.apply(change, epoch: epoch)
+    func apply(_ batch: [RowChange], epoch: Int64) async throws -> RowChange.Outcome {
+        try await base.apply(batch, epoch: epoch)
     }
 
-    func stageRotation(limit: Int, _ transform: @escaping @Sendable (SealedRow) throws -> SealedRow) async throws
-        -> WorkProgress
-    {
-        try await base.stageRotation(limit: limit, transform)
-    }
-
-    func finishRotation(
+    func rewriteAll(
         from old: StoredHeader, to new: StoredHeader, _ transform: @escaping @Sendable (SealedRow) throws -> SealedRow
     ) async throws -> Bool {
-        try await base.finishRotation(from: old, to: new, transform)
+        try await base.rewriteAll(from: old, to: new, transform)
     }
 }

@@ -135,10 +135,10 @@ import Testing
     @Test func aSignOfLifeEndsWithItsOwner() async throws {
         var sign: LifeSign? = LifeSign()
         let text = try #require(sign?.text)
-        #expect(LifeSign.check(text) == .alive && LifeSign.check("\(text)0") == .gone)
-        for foreign in ["", "0\(text)", "a b c"] { #expect(LifeSign.check(foreign) == .unknown) }
+        #expect(LifeSign.isAlive(text) == true && LifeSign.isAlive("\(text)0") == false)
+        for foreign in ["", "0\(text)", "a b c"] { #expect(LifeSign.isAlive(foreign) == nil) }
         sign = nil
-        try await waitUntil("the sign to end") { LifeSign.check(text) == .gone }
+        try await waitUntil("the sign to end") { LifeSign.isAlive(text) == false }
     }
 
     private static func stoppedHolder(on machine: Sandbox) async throws -> ChildProcess {

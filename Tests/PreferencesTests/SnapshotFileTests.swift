@@ -15,6 +15,18 @@ import Testing
         try await Conformance.check(snapshotStore: sandbox.widgetStore())
     }
 
+    @Test func anErasureDoesNotGoOnWhileAWriterCouldPutTheFileBack() async throws {
+        try await sandbox.widgetStore().publish(number: 1)
+        let writer = try #require(try LockFile("\(sandbox.snapshotFolder)/.lock").tryLock("snapshots.json"))
+        try sandbox.configure(timeout: 1)
+        #expect(try await sandbox.keyberth("erase", "--yes").errors.contains("to finish writing"))
+        #expect(try await sandbox.widgetStore().numbered()?.number == 1)
+        writer.release()
+        try sandbox.configure()
+        #expect(try await sandbox.keyberth("erase", "--yes").status == 0)
+        #expect(try FileStatus.of(sandbox.snapshotFolder) == nil)
+    }
+
     @Test func refusesSessionsAndSaysWhy() async throws {
         try sandbox.configure(sessions: #"{"backend": "Preferences"}"#)
         let error = await failure { try await sandbox.open() }

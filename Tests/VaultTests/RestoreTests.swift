@@ -162,7 +162,7 @@ import Testing
         // What a process holds, and has done, when it is stopped in the middle of one.
         let held = try #require(try LockFile("\(vault.sandbox.dataFolder)/vault.write-lock").tryLock("write"))
         let index = try OpenFile.updating("\(vault.path)-shm")
-        try #require(try index.tryLock(.exclusive, at: 121))
+        try #require(try index.tryLock(at: 121))
         try await vault.sandbox.shell("touch -d 2001-01-01 $app/vault.sqlite")
         #expect(try await [stores.answer("other"), stores.answer("item")] == ["missing", "x"])
         index.unlock(at: 121)

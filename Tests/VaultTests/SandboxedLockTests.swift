@@ -1,7 +1,7 @@
 import Foundation
 import Keyberth
 import KeyberthHarness
-import KeyberthSystem
+import KeyberthPluginKit
 import KeyberthTestSupport
 import Testing
 

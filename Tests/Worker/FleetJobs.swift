@@ -80,8 +80,8 @@ private struct DoomedJournal: SessionJournal {
     let base: any SessionJournal
     let fuse: Fuse
 
-    func lock(_ name: String, waiting patience: Duration) async throws -> (any HeldLock)? {
-        try await base.lock(name, waiting: patience)
+    func lock(_ name: String, waiting timeout: Duration) async throws -> (any HeldLock)? {
+        try await base.lock(name, waiting: timeout)
     }
 
     func entry(for account: AccountID) async throws -> JournalEntry? { try await base.entry(for: account) }

@@ -93,8 +93,8 @@ private struct FusedStore: JournalingStore, SessionJournal {
         try await real.journal.entries(onlyWithPendingWork: onlyWithPendingWork)
     }
 
-    func lock(_ name: String, waiting patience: Duration) async throws -> (any HeldLock)? {
-        try await real.journal.lock(name, waiting: patience)
+    func lock(_ name: String, waiting timeout: Duration) async throws -> (any HeldLock)? {
+        try await real.journal.lock(name, waiting: timeout)
     }
 
     func write(_ value: Secret, to id: SecretID, details: SecretDetails, expecting expected: SecretVersion?)

@@ -2,7 +2,7 @@
 import CPostgres
 import Glibc
 import Keyberth
-import KeyberthSystem
+import KeyberthPluginKit
 
 /// One libpq connection, used from one thread at a time. It never waits longer than its caller allows.
 /// After any error it is in an unknown state, and must be dropped.

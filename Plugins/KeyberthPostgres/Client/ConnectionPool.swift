@@ -1,6 +1,6 @@
 #if Postgres
 import Keyberth
-import KeyberthSystem
+import KeyberthPluginKit
 import Synchronization
 
 /// A bounded set of connections, each held for one statement or transaction. Writers leave one free for readers.
@@ -26,6 +26,11 @@ final class ConnectionPool: Sendable {
             if isWriter { writersAllowed -= 1 }
             return slot
         }
+
+        mutating func putBack(_ slot: Slot, fromWriter isWriter: Bool) {
+            idle.append(slot)
+            if isWriter { writersAllowed += 1 }
+        }
     }
 
     private let timeout: Duration
@@ -43,22 +48,18 @@ final class ConnectionPool: Sendable {
 
     /// `work` must end the transaction that it begins.
     func write<Value: Sendable>(
-        within allowance: Duration? = nil, _ work: @escaping @Sendable (Connection) throws -> Value
+        within timeout: Duration? = nil, _ work: @escaping @Sendable (Connection) throws -> Value
     ) async throws -> Value {
-        try await StoreError.writing { try await run(asWriter: true, within: allowance ?? timeout, work) }
+        try await StoreError.writing { try await run(asWriter: true, within: timeout ?? self.timeout, work) }
     }
 
     private func run<Value: Sendable>(
-        asWriter isWriter: Bool, within allowance: Duration, _ work: @escaping @Sendable (Connection) throws -> Value
+        asWriter isWriter: Bool, within timeout: Duration, _ work: @escaping @Sendable (Connection) throws -> Value
     ) async throws -> Value {
-        let deadline: Deadline = Deadline(after: allowance)
-        do {
-            let slot: Slot = try await acquire(forWriter: isWriter, until: deadline)
-            defer { release(slot, fromWriter: isWriter) }
-            return try await slot.queue.run(until: deadline) { try slot.server.use(for: $0, work) }
-        } catch {
-            throw StoreError.translate(error)
-        }
+        let deadline: Deadline = Deadline(after: timeout)
+        let slot: Slot = try await acquire(forWriter: isWriter, until: deadline)
+        defer { release(slot, fromWriter: isWriter) }
+        return try await slot.queue.perform(until: deadline) { try slot.server.use(for: $0, work) }
     }
 
     private func acquire(forWriter isWriter: Bool, until deadline: Deadline) async throws -> Slot {
@@ -69,30 +70,22 @@ final class ConnectionPool: Sendable {
             return nil
         }
         if let free { return free }
-        return try await withTaskCancellationHandler {
-            try await promise.value(until: deadline) {
-                self.withdraw(promise)
-                return deadline.missed(waitingFor: "a free connection to PostgreSQL")
-            }
-        } onCancel: {
-            withdraw(promise)
-            promise.settle(.failure(CancellationError()))
+        do {
+            return try await promise.value(until: deadline, waitingFor: "a free connection to PostgreSQL")
+        } catch {
+            state.withLock { $0.waiters.removeAll { $0.promise === promise } }
+            throw error
         }
-    }
-
-    private func withdraw(_ promise: Promise<Slot>) {
-        state.withLock { $0.waiters.removeAll { $0.promise === promise } }
     }
 
     private func release(_ slot: Slot, fromWriter isWriter: Bool) {
         state.withLock { state in
-            state.idle.append(slot)
-            if isWriter { state.writersAllowed += 1 }
-            // Settled under the lock, so that a waiter who withdraws either has the slot or is no longer listed.
+            state.putBack(slot, fromWriter: isWriter)
             while let index = state.waiters.firstIndex(where: { !$0.isWriter || state.writersAllowed > 0 }),
                 let next = state.take(forWriter: state.waiters[index].isWriter)
             {
-                state.waiters.remove(at: index).promise.settle(.success(next))
+                let waiter: Waiter = state.waiters.remove(at: index)
+                if !waiter.promise.settle(.success(next)) { state.putBack(next, fromWriter: waiter.isWriter) }
             }
         }
     }

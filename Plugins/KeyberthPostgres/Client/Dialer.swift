@@ -1,7 +1,7 @@
 #if Postgres
 import Glibc
 import Keyberth
-import KeyberthSystem
+import KeyberthPluginKit
 
 /// Connects to the first host that answers. Without blocking, libpq would wait for a silent host for good.
 ///

@@ -2,7 +2,7 @@
 import CPostgres
 import Glibc
 import Keyberth
-import KeyberthSystem
+import KeyberthPluginKit
 
 /// One attempt to connect to one host. It owns libpq's handle, also after it has succeeded.
 final class Handshake {

@@ -1,7 +1,7 @@
 #if Postgres
 import CPostgres
 import Keyberth
-import KeyberthSystem
+import KeyberthPluginKit
 
 /// libpq's functions, each named as there without its `PQ`. Only a program that opens this backend loads the library.
 final class LibPQ: Sendable {

@@ -2,15 +2,18 @@
 import Dispatch
 import Glibc
 import Keyberth
-import KeyberthSystem
+import KeyberthPluginKit
 import Synchronization
 
 /// Hands one store's notifications to any number of watchers, over one connection that is open while there are any.
 final class Listener: Sendable {
     private struct State {
-        var watchers: [UInt64: Signals.Continuation] = [:]
+        var watchers: [UInt64: ChangeSignals.Continuation] = [:]
         var isRunning: Bool = false
     }
+
+    /// Microseconds.
+    private static let firstPause: UInt32 = 50_000
 
     private let address: ServerAddress
     private let store: String
@@ -25,8 +28,8 @@ final class Listener: Sendable {
     }
 
     /// Also yields whenever the connection is made or lost, which covers what was published in between.
-    func signals() -> Signals {
-        Signals(bufferingPolicy: .bufferingNewest(1)) { continuation in
+    func signals() -> ChangeSignals {
+        ChangeSignals(bufferingPolicy: .bufferingNewest(1)) { continuation in
             let id: UInt64 = .random(in: 0 ... .max)
             state.withLock { state in
                 state.watchers[id] = continuation
@@ -38,18 +41,19 @@ final class Listener: Sendable {
     }
 
     private func run() {
-        var pause: Backoff = Backoff(from: .milliseconds(50), to: .seconds(1))
+        var pause: UInt32 = Self.firstPause
         while goesOn() {
             do {
                 let call: BlockingCall = BlockingCall(deadline: Deadline(after: timeout))
                 let connection: Connection = try Connection(to: address, timeout: timeout, for: call)
                 if connection.ownsSession { try connection.run(Query("LISTEN keyberth")) }
-                pause = Backoff(from: .milliseconds(50), to: .seconds(1))
+                pause = Self.firstPause
                 signal()
                 if connection.ownsSession { try relay(from: connection) } else { try poll(connection) }
                 return
             } catch {
-                usleep(UInt32(pause.next() / .microseconds(1)))
+                usleep(.random(in: pause / 2...pause))
+                pause = min(pause * 2, 1_000_000)
             }
         }
     }

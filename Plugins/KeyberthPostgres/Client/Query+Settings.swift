@@ -40,9 +40,6 @@ extension Query {
 
 extension Duration {
     /// As the value of a time-out on the server, where zero would mean none.
-    var serverSetting: String { String(Int(max(bounded, .seconds(1)) / .milliseconds(1))) }
-
-    /// Within what a clock and the server can take, and safe to add to.
-    var bounded: Duration { min(max(self, .zero), .seconds(1_000_000)) }
+    var serverSetting: String { String(Int(min(max(self, .seconds(1)), .seconds(1_000_000)) / .milliseconds(1))) }
 }
 #endif

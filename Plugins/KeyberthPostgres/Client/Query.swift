@@ -44,6 +44,25 @@ extension [UInt8]: QueryParameter {
     var binaryForm: [UInt8] { self }
 }
 
+/// A `bytea[]`.
+struct ByteArrays: QueryParameter {
+    private static let elementType: Int = 17
+
+    let binaryForm: [UInt8]
+
+    init(_ elements: [[UInt8]]) {
+        var bytes: [UInt8] = []
+        func append(_ number: Int) { withUnsafeBytes(of: Int32(number).bigEndian) { bytes += $0 } }
+        // One dimension with no NULL in it, counted from one.
+        for number in [1, 0, Self.elementType, elements.count, 1] { append(number) }
+        for element in elements {
+            append(element.count)
+            bytes += element
+        }
+        binaryForm = bytes
+    }
+}
+
 /// A `text`.
 extension String: QueryParameter {
     var binaryForm: [UInt8] { Array(utf8) }

@@ -1,6 +1,6 @@
 #if Postgres
 import Keyberth
-import KeyberthSystem
+import KeyberthPluginKit
 
 /// A connection that is made on first use, and again after it breaks. Its owner uses it from one serial queue.
 final class ReconnectingConnection: @unchecked Sendable {

@@ -8,7 +8,7 @@ extension ServerAddress {
             throw StoreError(
                 .configuration, "The backend postgres needs a url. Set it, as in postgresql://user@host/database.")
         }
-        try self.init(url, environment: context.environment, timeout: context.timeout.bounded)
+        try self.init(url, environment: context.environment, timeout: context.timeout)
         if let name = context.settings.options["poolMode"] {
             guard let mode = PoolMode(rawValue: name) else {
                 throw StoreError(.configuration, "The option poolMode must be session or transaction.")

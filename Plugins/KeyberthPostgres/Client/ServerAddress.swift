@@ -1,5 +1,6 @@
 #if Postgres
 import Keyberth
+import KeyberthPluginKit
 import Synchronization
 
 /// A connection string, parsed and checked, and how to use the server. No message made here holds its password.
@@ -97,7 +98,7 @@ struct ServerAddress: Sendable, CustomReflectable {
         if let password = parameters["password"], !password.isEmpty {
             line = line.split(separator: password, omittingEmptySubsequences: false).joined(separator: "…")
         }
-        return Text.printable(line.split(separator: " ").joined(separator: " "))
+        return PlainText.printable(line.split(separator: " ").joined(separator: " "))
     }
 
     private static let malformed: StoreError = StoreError(

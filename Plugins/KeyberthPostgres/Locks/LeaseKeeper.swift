@@ -1,6 +1,6 @@
 #if Postgres
 import Dispatch
-import KeyberthSystem
+import KeyberthPluginKit
 
 /// Takes, renews and releases leases, on one connection outside the pool. It is used only on ``queue``.
 final class LeaseKeeper: @unchecked Sendable {
@@ -73,11 +73,11 @@ final class LeaseKeeper: @unchecked Sendable {
 
     /// Whether a lease whose advisory lock is free may be taken over.
     private static func isAbandoned(_ lease: LeaseTable.Sighting) -> Bool {
-        switch LifeSign.check(lease.sign) {
-        case .alive: false
+        switch LifeSign.isAlive(lease.sign) {
+        case true?: false
         // Clones of a virtual machine look like one machine, so a lost connection or a missed renewal must agree.
-        case .gone: lease.hadSessionLock || lease.unrenewed >= 1000
-        case .unknown: lease.unrenewed >= term
+        case false?: lease.hadSessionLock || lease.unrenewed >= 1000
+        case nil: lease.unrenewed >= term
         }
     }
 

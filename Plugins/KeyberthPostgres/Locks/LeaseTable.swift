@@ -1,5 +1,5 @@
 #if Postgres
-import KeyberthSystem
+import KeyberthPluginKit
 
 /// One taking of a lock.
 struct Lease: Sendable {

@@ -1,7 +1,7 @@
 #if Postgres
 import Dispatch
 import Keyberth
-import KeyberthSystem
+import KeyberthPluginKit
 import Synchronization
 
 /// Locks that outlive a connection and die with their holder. Nobody waits on the server: a lock is tried, and tried
@@ -21,10 +21,10 @@ final class LeasedLocks: NamedLocks {
         deinit { _ = startRelease() }
 
         func release() async {
-            // It goes on in the background if the server is slow.
-            try? await startRelease()?.value(until: Deadline(after: min(owner.timeout, .seconds(1)))) {
-                CancellationError()
-            }
+            guard let done = startRelease() else { return }
+            let deadline: Deadline = Deadline(after: min(owner.timeout, .seconds(1)))
+            // A task of its own waits even if this one is cancelled. With a slow server, the release goes on unawaited.
+            await Task { try? await done.value(until: deadline, waitingFor: "PostgreSQL") }.value
         }
 
         private func startRelease() -> Promise<Void>? {
@@ -48,15 +48,10 @@ final class LeasedLocks: NamedLocks {
         self.timeout = timeout
     }
 
-    func lock(_ name: String, waiting patience: Duration) async throws -> (any HeldLock)? {
+    func lock(_ name: String, waiting timeout: Duration) async throws -> (any HeldLock)? {
         let key: Int64 = Lease.key("lock/\(name)", in: store)
-        let deadline: Deadline = Deadline(after: patience.bounded)
-        var pause: Backoff = Backoff(from: .milliseconds(1), to: .milliseconds(40))
-        while true {
-            try Task.checkCancellation()
-            if let held = try await tryLock(key) { return held }
-            if deadline.hasPassed { return nil }
-            try await Task.sleep(for: min(pause.next(), deadline.remaining))
+        return try await Deadline(after: timeout).poll(pausing: .milliseconds(1) ... .milliseconds(40)) {
+            try await tryLock(key)
         }
     }
 
@@ -66,14 +61,11 @@ final class LeasedLocks: NamedLocks {
         let promise: Promise<Held?> = Promise()
         keeper.queue.async {
             if deadline.hasPassed { return }
-            let result: Result<Lease?, any Error> = Result { try self.keeper.take(key) }
-            promise.settle(result.map { $0.map { Held(owner: self, lease: $0) } }.mapError(StoreError.translate))
+            promise.settle(
+                Result { try StoreError.translating { try self.keeper.take(key).map { Held(owner: self, lease: $0) } } }
+            )
         }
-        return try await withTaskCancellationHandler {
-            try await promise.value(until: deadline) { StoreError.translate(deadline.missed(waitingFor: "PostgreSQL")) }
-        } onCancel: {
-            promise.settle(.failure(CancellationError()))
-        }
+        return try await promise.value(until: deadline, waitingFor: "PostgreSQL")
     }
 }
 #endif

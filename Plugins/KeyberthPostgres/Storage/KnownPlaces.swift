@@ -1,6 +1,6 @@
 #if Postgres
 import Keyberth
-import KeyberthSystem
+import KeyberthPluginKit
 import Synchronization
 
 /// Where this machine has used a store, so that other tables, or none, do not read as a sign-out.
@@ -8,6 +8,11 @@ import Synchronization
 /// The file is only evidence, and a replica may have no folder to write to. So it is kept as well as can be, and the
 /// process remembers too.
 final class KnownPlaces: Sendable {
+    private struct Recorded: Decodable {
+        let backend: String
+        let url: String?
+    }
+
     private static let capacity: Int = 16
 
     private let path: String
@@ -44,7 +49,7 @@ final class KnownPlaces: Sendable {
             throw StoreError(
                 .configuration,
                 "PGSERVICE overrules \(variable), as it does for psql, and its database holds nothing of "
-                    + "\(Text.quoted(store)), which this machine has used. Unset the one that is wrong.")
+                    + "\(PlainText.quoted(store)), which this machine has used. Unset the one that is wrong.")
         }
         // Release 1.0.0 noted no place. An erasure leaves the tables, so this is not one.
         if hadSessions, !isExpected, isRecordedInUse, try !Schema.exists(on: connection) { throw replaced }
@@ -74,9 +79,9 @@ final class KnownPlaces: Sendable {
 
     private var isRecordedInUse: Bool {
         guard let bytes = try? OpenFile.reading(record)?.read(upTo: 4096),
-            let json = try? JSON(parsing: bytes, of: "record")
+            let recorded = try? JSONText(parsing: bytes, of: "record").decode(Recorded.self, of: "record")
         else { return false }
-        return json["backend"]?.string == "postgres" && json["url"]?.string == url
+        return recorded.backend == "postgres" && recorded.url == url
     }
 
     private func stored() -> [Place] {
@@ -87,7 +92,7 @@ final class KnownPlaces: Sendable {
     private var replaced: StoreError {
         StoreError(
             .damaged,
-            "The PostgreSQL tables that held \(Text.quoted(store)) were dropped, emptied or replaced, or another "
+            "The PostgreSQL tables that held \(PlainText.quoted(store)) were dropped, emptied or replaced, or another "
                 + "server answers at their address. Restore them. To start afresh, delete \(path) and \(record), and restart."
         )
     }
@@ -95,7 +100,7 @@ final class KnownPlaces: Sendable {
     private var otherDatabase: StoreError {
         StoreError(
             .configuration,
-            "This machine has used \(Text.quoted(store)) in another PostgreSQL database, and this one holds nothing "
+            "This machine has used \(PlainText.quoted(store)) in another PostgreSQL database, and this one holds nothing "
                 + "of it. Check the url and the PG* variables, or move the data with `keyberth migrate --to CONFIG`. "
                 + "To start afresh, delete \(path) and restart.")
     }

@@ -1,5 +1,5 @@
 #if Postgres
-import KeyberthSystem
+import KeyberthPluginKit
 
 /// Where a store was found: one line of the file that ``KnownPlaces`` keeps.
 struct Place: Equatable, Sendable {

@@ -2,7 +2,7 @@
 import KeyberthSealing
 
 /// No store is called absent, and none is accepted, without asking where this machine has used it.
-extension PostgresStorage {
+extension PostgresStorage: RelocatableStorage {
     func header() async throws -> StoredHeader? {
         try await pool.read { [self] connection in
             let known: [Place] = places.all()
@@ -12,14 +12,10 @@ extension PostgresStorage {
         }
     }
 
-    func recognize(origin: Int64) async throws {
-        try await pool.read { [places] in try places.recognize(Place(on: $0, origin: origin)) }
+    func recognize(identity: Int64) async throws {
+        try await pool.read { [places] in try places.recognize(Place(on: $0, origin: identity)) }
     }
 
     func allowRelocation() { places.allowRelocation() }
-
-    func finishRelocation() async throws {
-        if try await header() == nil { try await recognize(origin: 0) }
-    }
 }
 #endif

@@ -6,7 +6,7 @@ import KeyberthSealing
 extension PostgresStorage {
     private static let batchSize: Int = 200
 
-    func stageRotation(limit: Int, _ transform: @escaping @Sendable (SealedRow) throws -> SealedRow) async throws
+    func prepareRewrite(limit: Int, _ transform: @escaping @Sendable (SealedRow) throws -> SealedRow) async throws
         -> WorkProgress
     {
         try await pool.write { [self] connection in
@@ -35,7 +35,7 @@ extension PostgresStorage {
         }
     }
 
-    func finishRotation(
+    func rewriteAll(
         from old: StoredHeader, to new: StoredHeader, _ transform: @escaping @Sendable (SealedRow) throws -> SealedRow
     ) async throws -> Bool {
         try await withWholeStore { [self] connection in

@@ -1,5 +1,6 @@
 #if Postgres
 import Keyberth
+import KeyberthPluginKit
 import KeyberthSealing
 import Synchronization
 
@@ -28,7 +29,7 @@ final class PostgresStorage: SealedStorage {
             throw StoreError(.configuration, "The option poolSize must be a whole number from 1 to 100.")
         }
         store = context.group
-        timeout = context.timeout.bounded
+        timeout = context.timeout
         gate = Lease.key("gate", in: store)
         let address: ServerAddress = try ServerAddress(context)
         pool = ConnectionPool(to: address, size: size, timeout: timeout)
@@ -38,31 +39,21 @@ final class PostgresStorage: SealedStorage {
         listener = Listener(to: address, store: store, timeout: timeout)
     }
 
-    func create(_ header: StoredHeader) async throws -> Bool {
+    func replaceHeader(_ old: StoredHeader?, with new: StoredHeader) async throws -> Bool {
         try await pool.write { [self] connection in
             try connection.run(.begin)
-            try Schema.make(on: connection)
+            if old == nil { try Schema.make(on: connection) }
             try connection.run(.lockExclusively(gate))
-            guard try self.header(on: connection) == nil else { return try connection.rollBack(answering: false) }
-            try connection.run(
-                Query("INSERT INTO keyberth_stores VALUES ($1, $2, $3)", store, header.epoch, header.bytes))
-            try connection.commit()
-            return true
-        }
-    }
-
-    func replaceHeader(_ old: StoredHeader, with new: StoredHeader) async throws -> Bool {
-        try await pool.write { [self] connection in
-            try connection.run([.begin, .lockExclusively(gate)])
             guard try header(on: connection) == old else { return try connection.rollBack(answering: false) }
-            try connection.run(replacingHeader(with: new))
+            let insertion: Query = Query("INSERT INTO keyberth_stores VALUES ($1, $2, $3)", store, new.epoch, new.bytes)
+            try connection.run(old == nil ? [insertion] : replacingHeader(with: new))
             try connection.commit()
             return true
         }
     }
 
-    func rows(_ selection: RowSelection) async throws -> RowSet {
-        let query: Query = .select(selection, in: store)
+    func rows(_ query: RowQuery) async throws -> RowSet {
+        let query: Query = .select(query, in: store)
         return try await pool.read { [self] connection in
             guard try Schema.exists(on: connection) else { return RowSet(epoch: nil, rows: []) }
             let result: QueryResult = try connection.run(query)
@@ -73,12 +64,13 @@ final class PostgresStorage: SealedStorage {
         }
     }
 
-    func apply(_ change: RowChange, epoch: Int64) async throws -> RowChange.Outcome {
+    func apply(_ batch: [RowChange], epoch: Int64) async throws -> RowChange.Outcome {
+        // Batches that lock their rows in one order cannot deadlock.
+        let changes: [RowChange] = batch.sorted { $0.id.lexicographicallyPrecedes($1.id) }
         let queries: [Query] =
-            [
-                .begin, .lockShared(gate), .epoch(of: store), .apply(change, in: store),
-                Query("DELETE FROM keyberth_staged WHERE store = $1 AND source = $2", store, change.id),
-            ] + (change.wakesWatchers ? [.notify(store)] : [])
+            [.begin, .lockShared(gate), .epoch(of: store)] + changes.map { .apply($0, in: store) }
+            + [.discardStaged(changes.map(\.id), in: store)]
+            + (batch.contains(where: \.isWatched) ? [.notify(store)] : [])
         return try await pool.write { [leases] connection in
             guard try Schema.exists(on: connection) else { return .staleEpoch }
             let recent: [Lease] = leases.held.notDurable
@@ -87,14 +79,14 @@ final class PostgresStorage: SealedStorage {
             guard results[2].count == 1, results[2].integer(0, 0) == epoch else {
                 return try connection.rollBack(answering: .staleEpoch)
             }
-            guard change.expected == nil || results[3].changed == 1 else {
+            guard zip(changes, results.dropFirst(3)).allSatisfy({ $0.expectedVersion == nil || $1.changed == 1 }) else {
                 return try connection.rollBack(answering: .conflict)
             }
             if !recent.isEmpty { try leases.held.check(recent, against: results[queries.count]) }
             try connection.commit()
             // A removal that found nothing has waited for no disk.
-            if change.row != nil { leases.held.markDurable(recent) }
-            return .applied(stamps: nil)
+            if changes.contains(where: { $0.row != nil }) { leases.held.markDurable(recent) }
+            return .applied
         }
     }
 
@@ -111,12 +103,10 @@ final class PostgresStorage: SealedStorage {
             ])
             try connection.commit()
         }
-        try await performFileWork(on: "the data folder", within: timeout) { [places] _ in try places.forget() }
+        try await BlockingQueue("the data folder").perform(within: timeout) { [places] _ in try places.forget() }
     }
 
-    func changeStamp(forAccount hash: [UInt8]) -> ChangeStamp? { nil }
-
-    func snapshotSignals() -> Signals? { listener.signals() }
+    func changeSignals() -> ChangeSignals? { listener.signals() }
 
     func header(on connection: Connection) throws -> StoredHeader? {
         guard try Schema.exists(on: connection) else { return nil }
@@ -130,7 +120,7 @@ final class PostgresStorage: SealedStorage {
         guard result.integer(0, 2) == 0 else {
             throw StoreError(
                 .damaged,
-                "The PostgreSQL database holds records of \(Text.quoted(store)), but their keys are gone from "
+                "The PostgreSQL database holds records of \(PlainText.quoted(store)), but their keys are gone from "
                     + "keyberth_stores. Restore that table from a backup, or start afresh with `keyberth erase --yes`.")
         }
         return nil
@@ -151,10 +141,10 @@ final class PostgresStorage: SealedStorage {
             guard try Schema.exists(on: connection) else { return 0 }
             return try connection.run(Query("SELECT count(*) FROM keyberth_rows WHERE store = $1", store)).integer(0, 0)
         }
-        let allowance: Duration = timeout + .milliseconds(rows)
-        return try await pool.write(within: allowance) { [gate] connection in
+        let longer: Duration = timeout + .milliseconds(rows)
+        return try await pool.write(within: longer) { [gate] connection in
             try connection.run([
-                .begin, Query("SELECT set_config('statement_timeout', $1, true)", allowance.serverSetting),
+                .begin, Query("SELECT set_config('statement_timeout', $1, true)", longer.serverSetting),
                 .lockExclusively(gate),
             ])
             return try work(connection)

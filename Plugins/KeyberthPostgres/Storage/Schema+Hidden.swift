@@ -1,5 +1,6 @@
 #if Postgres
 import Keyberth
+import KeyberthPluginKit
 
 extension Schema {
     /// Throws if the store is, or may be, in tables that the role's search path does not lead to.
@@ -9,7 +10,7 @@ extension Schema {
             guard try connection.run(Query("SELECT current_schema()")).isNull(0, 0) else { return }
             throw StoreError(
                 .configuration,
-                "The schema \(Text.quoted(schema)) does not exist in this PostgreSQL database, or the role may not "
+                "The schema \(PlainText.quoted(schema)) does not exist in this PostgreSQL database, or the role may not "
                     + "use it. Correct the option schema, or grant USAGE.")
         }
         let tables: QueryResult = try connection.run(
@@ -27,14 +28,14 @@ extension Schema {
                 guard try holds(store, in: schema, on: connection) else { continue }
                 throw StoreError(
                     .configuration,
-                    "The records of \(Text.quoted(store)) are in the PostgreSQL schema \(Text.quoted(schema)), which "
+                    "The records of \(PlainText.quoted(store)) are in the PostgreSQL schema \(PlainText.quoted(schema)), which "
                         + "the role's search_path does not lead to. Set the option schema, or the search_path, to it.")
             }
             // A role that has tables of its own has nothing to do with those that it may not read.
             guard hidden.count == tables.count else { continue }
             throw StoreError(
                 .configuration,
-                "Keyberth's tables are in the PostgreSQL schema \(Text.quoted(schema)), which the role may not read. "
+                "Keyberth's tables are in the PostgreSQL schema \(PlainText.quoted(schema)), which the role may not read. "
                     + "Grant it the schema and its tables, and put that on its search_path. "
                     + "To make separate tables, name their schema in the option schema.")
         }

@@ -1,5 +1,5 @@
 import Keyberth
-import KeyberthSystem
+import KeyberthPluginKit
 
 /// The content of a preferences file: named values, one to a line. Each keeps its line, so that changing one value
 /// neither encodes nor parses the others.
@@ -8,7 +8,7 @@ struct Document<Value: Sendable>: Sendable {
     struct Layout: Sendable {
         /// The member that holds the values.
         let section: String
-        let decode: @Sendable (JSON) throws -> Value
+        let decode: @Sendable (JSONText) throws -> Value
 
         fileprivate var head: [UInt8] { Array("{\"format\":1,\"\(section)\":{\n".utf8) }
     }
@@ -26,6 +26,7 @@ struct Document<Value: Sendable>: Sendable {
         }
     }
 
+    static var sizeLimit: Int { 16 << 20 }
     private static var tail: [UInt8] { Array("}}\n".utf8) }
 
     private var rows: [String: Row] = [:]
@@ -40,13 +41,18 @@ struct Document<Value: Sendable>: Sendable {
         }
         // Another program laid the file out in its own way, or it is damaged.
         do {
-            let root: JSON = try JSON(parsing: bytes, of: "file", depth: Limits.jsonDepth + 3)
-            let format: Int? = root["format"]?.integer
+            let root: [(name: String, value: JSONText)] =
+                try JSONText(parsing: bytes, of: "file", wrapping: 3).members ?? []
+            let format: Int? = root.first { $0.name == "format" }.flatMap {
+                Int(String(decoding: $0.value.bytes, as: UTF8.self))
+            }
             if let format, format > 1 { throw StoreError.newerFormat("file \(path)", version: format) }
-            guard format == 1, let members = root[layout.section]?.members else {
+            guard format == 1, let members = root.first(where: { $0.name == layout.section })?.value.members else {
                 throw StoreError(.damaged, "It has no \"format\" or no \"\(layout.section)\".")
             }
-            for member in members { set(try layout.decode(member.value), as: member.value, for: try Self.name(member)) }
+            for (name, json) in members {
+                try set(layout.decode(json), as: json.bytes, for: PlainText.name(name, of: "name"))
+            }
         } catch let error as StoreError where error.code != .newerFormat {
             throw StoreError(
                 .damaged, "\(path) is damaged. \(error.message) The next write sets it aside and starts afresh.")
@@ -58,10 +64,8 @@ struct Document<Value: Sendable>: Sendable {
 
     subscript(name: String) -> Value? { rows[name]?.value }
 
-    mutating func set(_ value: Value, as json: JSON, for name: String) {
-        var line: [UInt8] = JSON.string(name).bytes + [UInt8(ascii: ":")]
-        json.write(to: &line)
-        rows[name] = Row(name: name, value: value, line: line)
+    mutating func set(_ value: Value, as json: some Sequence<UInt8>, for name: String) throws {
+        rows[name] = Row(name: name, value: value, line: try Self.line(name, json))
     }
 
     mutating func remove(_ name: String) { rows[name] = nil }
@@ -69,7 +73,9 @@ struct Document<Value: Sendable>: Sendable {
     func bytes(in layout: Layout) throws -> [UInt8] {
         var bytes: [UInt8] = layout.head
         let size: Int = rows.values.reduce(bytes.count + Self.tail.count) { $0 + $1.line.count + 2 }
-        try Limits.check(size, of: "preferences file", against: Limits.preferencesFile)
+        guard size <= Self.sizeLimit else {
+            throw StoreError(.tooLarge, "The preferences file has \(size) bytes, over the limit of 16 MiB.")
+        }
         bytes.reserveCapacity(size)
         for (index, row) in rows.values.sorted(by: { $0.name < $1.name }).enumerated() {
             bytes += row.line
@@ -80,7 +86,9 @@ struct Document<Value: Sendable>: Sendable {
         return bytes
     }
 
-    private static func name(_ member: JSON.Member) throws -> String { try Text.identifier(member.key, of: "name") }
+    private static func line(_ name: String, _ json: some Sequence<UInt8>) throws -> [UInt8] {
+        try JSONText(encoding: name, of: "name").bytes + [UInt8(ascii: ":")] + json
+    }
 
     /// Returns nil, or throws, unless the file is laid out just as ``bytes(in:)`` writes it.
     private static func rows(inLinesOf bytes: [UInt8], layout: Layout, reusing earlier: Document?) throws
@@ -111,9 +119,10 @@ struct Document<Value: Sendable>: Sendable {
 
     private static func row(parsing line: [UInt8], layout: Layout) throws -> Row? {
         let object: [UInt8] = [UInt8(ascii: "{")] + line + [UInt8(ascii: "}")]
-        let members: [JSON.Member] = try JSON(parsing: object, of: "line", depth: Limits.jsonDepth + 2).members ?? []
+        let parsed: JSONText = try JSONText(parsing: object, of: "line", wrapping: 2)
         // A comment or a trailing comma must not be copied into the next file, which has to be strict JSON.
-        guard members.count == 1, JSON.object(members).bytes == object else { return nil }
-        return Row(name: try name(members[0]), value: try layout.decode(members[0].value), line: line)
+        guard let members = parsed.members, members.count == 1, parsed.bytes == object else { return nil }
+        return try Row(
+            name: PlainText.name(members[0].name, of: "name"), value: layout.decode(members[0].value), line: line)
     }
 }

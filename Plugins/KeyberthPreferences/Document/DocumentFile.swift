@@ -1,6 +1,6 @@
 import Glibc
 import Keyberth
-import KeyberthSystem
+import KeyberthPluginKit
 import Synchronization
 
 /// A document in a file that any number of processes read and replace. Readers take no lock and write nothing.
@@ -20,8 +20,8 @@ final class DocumentFile<Value: Sendable>: Sendable {
     let timeout: Duration
 
     private let layout: Document<Value>.Layout
-    private let cache: FileCache<Document<Value>> = FileCache(capacity: 1)
-    private let latest: Mutex<Document<Value>?> = Mutex(nil)
+    /// The file stays open, so that its inode number cannot pass to a successor.
+    private let latest: Mutex<(file: OpenFile, status: FileStatus, document: Document<Value>)?> = Mutex(nil)
     private let locks: LockFile
     private let reader: BlockingQueue
     private let writer: BlockingQueue
@@ -41,21 +41,17 @@ final class DocumentFile<Value: Sendable>: Sendable {
 
     /// The latest document. If the file is unchanged, this is one `stat` on the caller's thread.
     func read() async throws -> Document<Value> {
-        switch try StoreError.translating({ try cache.lookUp(path) }) {
-        case .fresh(let document): return document
-        case .absent: return Document()
-        case .mustLoad: return try await reader.perform(within: timeout) { _ in try self.load() }
-        }
+        if let document = try StoreError.translating(withoutReading) { return document }
+        return try await reader.perform(within: timeout) { _ in try self.load() }
     }
 
     /// Yields after each replacement of the file.
-    func signals() throws -> Signals { try FileWatcher.signals(for: path) }
+    func signals() throws -> ChangeSignals { try ChangeSignals.watching(path) }
 
     /// Takes the write lock, which is held until ``finish(_:_:)`` ends or the turn is dropped.
     func begin() async throws -> Turn {
         let readers: UInt32? = try await folder.prepare(within: timeout)
-        let lock: LockFile.Held
-        do { lock = try await takeLock() } catch { throw StoreError.translate(error) }
+        let lock: LockFile.Held = try await takeLock()
         do {
             return Turn(document: try await read(), isDamaged: false, readers: readers, lock: lock)
         } catch let error as StoreError where error.code == .damaged {
@@ -86,10 +82,9 @@ final class DocumentFile<Value: Sendable>: Sendable {
         try draft.file.write(bytes)
         if turn.isDamaged { try setAside() }
         try draft.commit()
-        latest.withLock { $0 = document }
         // The write has succeeded whatever becomes of this, which only spares the next call from parsing it.
-        _ = try? cache.load(path) { file in
-            try file.status() == draft.file.status() ? document : parse(file)
+        if let status = try? draft.file.status(), let file = try? OpenFile.reading(path) {
+            latest.withLock { $0 = (file, status, document) }
         }
     }
 
@@ -103,21 +98,30 @@ final class DocumentFile<Value: Sendable>: Sendable {
     private func takeLock() async throws -> LockFile.Held {
         let deadline: Deadline = Deadline(after: timeout)
         // Whoever waits holds the turnstile, so a busy writer cannot take the lock back before anyone else wakes.
-        guard let place = try await locks.lock("next:\(Folder.lastComponent(of: path))", until: deadline),
-            let lock = try await locks.lock(Folder.lastComponent(of: path), until: deadline)
-        else { throw deadline.missed(waitingFor: "another process to finish writing \(path)") }
-        place.release()
-        return lock
+        return try await StoreError.translating {
+            guard let place = try await locks.lock("next:\(Folder.lastComponent(of: path))", until: deadline),
+                let lock = try await locks.lock(Folder.lastComponent(of: path), until: deadline)
+            else { throw deadline.missed(waitingFor: "another process to finish writing \(path)") }
+            place.release()
+            return lock
+        }
     }
 
     /// Reads the file on a thread that may block.
-    func load() throws -> Document<Value> { try cache.load(path, parse: parse) ?? Document() }
-
-    private func parse(_ file: OpenFile) throws -> Document<Value> {
-        let bytes: [UInt8] = try file.readAll(limit: Limits.preferencesFile, of: "preferences file")
+    func load() throws -> Document<Value> {
+        if let document = try withoutReading() { return document }
+        guard let file = try OpenFile.reading(path) else { return Document() }
+        let status: FileStatus = try file.status()
+        let bytes: [UInt8] = try file.readAll(limit: Document<Value>.sizeLimit, of: "preferences file")
         let document: Document<Value> = try Document(
-            parsing: bytes, layout: layout, path: path, reusing: latest.withLock { $0 })
-        latest.withLock { $0 = document }
+            parsing: bytes, layout: layout, path: path, reusing: latest.withLock { $0?.document })
+        latest.withLock { $0 = (file, status, document) }
         return document
+    }
+
+    /// The document, if the file is missing or unchanged.
+    private func withoutReading() throws -> Document<Value>? {
+        guard let status = try FileStatus.of(path) else { return Document() }
+        return latest.withLock { $0?.status == status ? $0?.document : nil }
     }
 }

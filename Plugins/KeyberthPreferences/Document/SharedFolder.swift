@@ -1,6 +1,6 @@
 import Glibc
 import Keyberth
-import KeyberthSystem
+import KeyberthPluginKit
 
 /// The folder of a preferences file: private, or in a place of the user's choosing and readable by a Unix group.
 struct SharedFolder: Sendable {
@@ -38,9 +38,9 @@ struct SharedFolder: Sendable {
     /// Gives a chosen folder the configured access, and returns the group's number. Only writers call it.
     func prepare(within timeout: Duration) async throws -> UInt32? {
         guard let dataFolder else { return nil }
-        return try await performFileWork(on: path, within: timeout) { _ in
+        return try await BlockingQueue(path).perform(within: timeout) { _ in
             let readers: UInt32? = try group.map(Self.number)
-            try Self.own(path, readers: readers, heir: Ownership.heir(at: dataFolder))
+            try Self.own(path, readers: readers, heir: FileOwnership.heir(at: dataFolder))
             return readers
         }
     }
@@ -50,14 +50,14 @@ struct SharedFolder: Sendable {
     static func own(_ path: String, readers: UInt32?, heir: UInt32? = nil) throws {
         try make(path, readers: readers, heir: heir)
         guard let status = try FileStatus.of(path), status.isFolder,
-            [geteuid(), heir, Ownership.heir(at: Folder.parent(of: path))].contains(status.owner)
+            [geteuid(), heir, FileOwnership.heir(at: Folder.parent(of: path))].contains(status.owner)
         else {
             throw StoreError(
                 .system, "\(path) is a link or belongs to another user. Write as its owner, or move it away.")
         }
         let mode: UInt32 = readers == nil ? 0o700 : 0o750
         if status.permissions != mode || (readers ?? status.group) != status.group {
-            try OpenFile.stream(path).setAccess(mode: mode, group: readers)
+            try setAccess(of: path, mode: mode, group: readers)
         }
     }
 
@@ -67,19 +67,26 @@ struct SharedFolder: Sendable {
         let parent: String = Folder.parent(of: path)
         try make(parent, readers: readers, heir: heir)
         // It gets its name last, so that a waiting widget never finds a folder that it may not read.
-        let draft: String = "\(parent)/.keyberth-\(Generation()).tmp"
-        try systemCall("make the folder \(path)") { mkdir(draft, 0o700) }
+        let draft: String = "\(parent)/.keyberth-\(String(UInt64.random(in: 0 ... .max), radix: 16)).tmp"
+        guard mkdir(draft, 0o700) == 0 else { throw SystemError(errno: errno, "make the folder \(path)") }
         defer { rmdir(draft) }
-        Ownership.handOver(folder: draft)
+        FileOwnership.handOver(folder: draft)
         if let heir { _ = lchown(draft, heir, gid_t.max) }
         if let readers, lchown(draft, uid_t.max, readers) != 0 {
             throw StoreError(
                 .configuration,
                 "Cannot give \(path) to the group \(readers). Make this user a member of snapshots.options.group.")
         }
-        if readers != nil { try OpenFile.stream(draft).setAccess(mode: 0o750) }
+        if readers != nil { try setAccess(of: draft, mode: 0o750, group: nil) }
         do { try Folder.move(draft, to: path) } catch { if try FileStatus.of(path) == nil { throw error } }
         try Folder.synchronize(parent)
+    }
+
+    private static func setAccess(of folder: String, mode: UInt32, group: UInt32?) throws {
+        if let group, lchown(folder, uid_t.max, group) != 0 {
+            throw SystemError(errno: errno, "change the group of \(folder)")
+        }
+        if chmod(folder, mode) != 0 { throw SystemError(errno: errno, "change the mode of \(folder)") }
     }
 
     private static func number(of name: String) throws -> UInt32 {
@@ -92,6 +99,7 @@ struct SharedFolder: Sendable {
         }
         throw StoreError(
             .configuration,
-            "snapshots.options.group names \(Text.quoted(name)), which is not a Unix group. Make it with groupadd.")
+            "snapshots.options.group names \(PlainText.quoted(name)), which is not a Unix group. Make it with groupadd."
+        )
     }
 }

@@ -1,18 +1,18 @@
 import Keyberth
-import KeyberthSystem
+import KeyberthPluginKit
 
-extension SnapshotFile: FolderSnapshots {
-    var folderPath: String { file.folder.path }
+extension SnapshotFile: ErasableSnapshots {
+    var folder: String? { file.folder.path }
 
+    /// Removes the snapshots under the write lock, so that no writer puts them back. The erasure of the app's files
+    /// takes the rest, and decides about a file that cannot be read, which no writer would copy.
     func erase() async throws {
         // Taking a turn makes a lock file and sets the folder's mode, which another program's folder must be spared.
-        let isUsed: Bool = try await performFileWork(on: file.path, within: file.timeout) { call in
-            try FolderSweep([(folderPath, OwnFiles.widgets)], for: call).showsUse
+        do {
+            if try await file.read().names.isEmpty { return }
+        } catch let error as StoreError where error.code != .timedOut {
+            return
         }
-        let turn: Turn? = isUsed ? try? await file.begin() : nil
-        defer { withExtendedLifetime(turn) {} }
-        try await performFileWork(on: file.path, within: file.timeout) { call in
-            _ = try FolderSweep([(folderPath, OwnFiles.widgets)], for: call).remove()
-        }
+        try await file.finish(file.begin()) { try Folder.remove(file.path) }
     }
 }

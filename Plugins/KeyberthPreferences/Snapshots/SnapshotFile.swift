@@ -1,5 +1,6 @@
+import FoundationEssentials
 import Keyberth
-import KeyberthSystem
+import KeyberthPluginKit
 
 /// Every widget's snapshot in one JSON file, with the attachments beside it.
 struct SnapshotFile: WidgetSnapshotStore {
@@ -10,11 +11,10 @@ struct SnapshotFile: WidgetSnapshotStore {
 
     init(_ context: BackendContext) throws {
         let folder: SharedFolder = try SharedFolder(context)
-        let layout: Document<WidgetSnapshot>.Layout = Document.Layout(section: "snapshots") {
-            try WidgetSnapshot(envelope: $0, in: folder.path)
-        }
+        attachments = AttachmentFolder(in: folder.path)
+        let layout: Document<WidgetSnapshot>.Layout = Document.Layout(
+            section: "snapshots", decode: attachments.snapshot)
         file = DocumentFile(named: "snapshots.json", in: folder, layout: layout, timeout: context.timeout)
-        attachments = AttachmentFolder(beside: folder.path)
     }
 
     func read(_ widget: WidgetID) async throws -> ReadOutcome<WidgetSnapshot> {
@@ -27,18 +27,19 @@ struct SnapshotFile: WidgetSnapshotStore {
 
     func publish(_ snapshot: WidgetSnapshot, to widget: WidgetID) async throws -> WidgetSnapshot {
         let turn: Turn = try await file.begin()
-        let next: WidgetSnapshot = try await snapshot.withAttachmentsSucceeding(turn.document[widget.description])
+        let next: WidgetSnapshot = try await attachments.successor(snapshot, of: turn.document[widget.description])
         return try await file.finish(turn) {
             do {
-                let stored: WidgetSnapshot = try attachments.store(next, readers: turn.readers)
+                if !next.attachments.isEmpty { try SharedFolder.own(attachments.path, readers: turn.readers) }
+                let stored: WidgetSnapshot = try attachments.store(next, readableBy: turn.readers)
                 var document: Document<WidgetSnapshot> = turn.document
-                document.set(stored, as: stored.envelope, for: widget.description)
+                try document.set(stored, as: stored.encoded, for: widget.description)
                 try file.replace(with: document, in: turn)
                 // The snapshot is published either way, and the next write sweeps again.
-                try? attachments.sweep(keeping: document)
+                try? attachments.removeAll(exceptThoseOf: document.values)
                 return stored
             } catch {
-                if !turn.isDamaged { try? attachments.sweep(keeping: file.load()) }
+                if !turn.isDamaged { try? attachments.removeAll(exceptThoseOf: file.load().values) }
                 throw error
             }
         }
@@ -51,7 +52,7 @@ struct SnapshotFile: WidgetSnapshotStore {
             var document: Document<WidgetSnapshot> = turn.document
             document.remove(widget.description)
             if turn.isDamaged || turn.document[widget.description] != nil { try file.replace(with: document, in: turn) }
-            try attachments.sweep(keeping: document)
+            try attachments.removeAll(exceptThoseOf: document.values)
         }
     }
 
@@ -65,23 +66,23 @@ struct SnapshotFile: WidgetSnapshotStore {
             for name in document.names {
                 guard let snapshot = document[name], snapshot.owner == owner else { continue }
                 let blank: WidgetSnapshot = snapshot.blanked()
-                document.set(blank, as: blank.envelope, for: name)
+                try document.set(blank, as: blank.encoded, for: name)
                 hasChanged = true
             }
             if hasChanged { try file.replace(with: document, in: turn) }
-            try attachments.sweep(keeping: document)
+            try attachments.removeAll(exceptThoseOf: document.values)
             // Nobody can tell whose content is in a killed writer's draft or in a damaged copy.
-            let strays: [String] = try Folder.names(in: file.folder.path).map { "\(file.folder.path)/\($0)" }
+            let copies: [String] = try Folder.names(in: file.folder.path).map { "\(file.folder.path)/\($0)" }
                 .filter { $0 == file.asidePath || AtomicFile.isDraft(Folder.lastComponent(of: $0)) }
-            for path in strays { try Folder.remove(path) }
-            if !strays.isEmpty { try Folder.synchronize(file.folder.path) }
+            for path in copies { try Folder.remove(path) }
+            if !copies.isEmpty { try Folder.synchronize(file.folder.path) }
         }
     }
 
     func widgets() async throws -> [WidgetID] { try await file.read().names.map(WidgetID.init) }
 
     func changes(of widget: WidgetID) -> AsyncThrowingStream<ReadOutcome<WidgetSnapshot>, any Error> {
-        observeSnapshot(signals: { [try file.signals()] }, read: { try await read(widget) })
+        changes(of: widget) { try file.signals() }
     }
 
     private func hasFolder() throws -> Bool {
@@ -94,7 +95,7 @@ extension SnapshotFile: ExaminableStore {
         let subject: String = "snapshot file"
         do {
             let count: Int = try await widgets().count
-            let readers: String = file.folder.group.map { " and the group \(Text.quoted($0))" } ?? ""
+            let readers: String = file.folder.group.map { " and the group \(PlainText.quoted($0))" } ?? ""
             let held: String = count == 1 ? "1 snapshot" : "\(count) snapshots"
             let message: String = "\(file.path) holds \(held) in plain text, for this user\(readers) to read."
             var findings: [Finding] = [Finding(.ok, subject, message)]

@@ -1,28 +1,28 @@
 public import Keyberth
+import KeyberthPluginKit
 
 /// A named suite of plain settings that several processes share: the counterpart of `UserDefaults`.
 ///
 /// Every read is fresh, and every write is durable when it returns. Nothing is encrypted, and a sign-out removes
 /// nothing.
 public struct SharedPreferences: Sendable {
-    private let file: DocumentFile<JSON>
+    private let file: DocumentFile<JSONText>
 
     /// Opens a suite of the app's own, or of a shared access group that the configuration lists.
     ///
     /// `suite` has letters, digits, dots, hyphens and underscores. The file is made by the first write.
     public init(_ configuration: StoreConfiguration, suite: String = "standard", accessGroup: String? = nil) throws {
-        let name: String = try Text.identifier(suite, of: "suite's name")
+        let name: String = try PlainText.name(suite, of: "suite's name")
         guard name.utf8.count <= 200, !name.hasPrefix("."),
             name.allSatisfy({ $0.isLetter || $0.isNumber || ".-_".contains($0) })
         else {
             throw StoreError(
                 .invalidInput,
-                "The suite \(Text.quoted(name)) cannot name a file. "
+                "The suite \(PlainText.quoted(name)) cannot name a file. "
                     + "Use up to 200 bytes of letters, digits, dots, hyphens and underscores.")
         }
-        let context: BackendContext = try BackendContext(
-            configuration, settings: BackendSettings(backend: "preferences"), plugins: [],
-            sharedGroup: try accessGroup.flatMap(configuration.sharedGroup))
+        let context: BackendContext = try configuration.context(
+            for: BackendSettings(backend: "preferences"), accessGroup: accessGroup)
         file = DocumentFile(
             named: "\(name).json", in: SharedFolder(private: "\(context.dataFolder)/preferences"),
             layout: Document.Layout(section: "values") { $0 }, timeout: context.timeout)
@@ -46,7 +46,7 @@ public struct SharedPreferences: Sendable {
     /// nothing is stored. It runs once, under the lock, so keep it quick.
     @discardableResult
     public func update<Outcome>(_ change: (inout PreferenceValues) throws -> Outcome) async throws -> Outcome {
-        let turn: DocumentFile<JSON>.Turn = try await file.begin()
+        let turn: DocumentFile<JSONText>.Turn = try await file.begin()
         defer { withExtendedLifetime(turn) {} }
         var values: PreferenceValues = PreferenceValues(turn.document)
         let outcome: Outcome = try change(&values)
@@ -63,21 +63,23 @@ public struct SharedPreferences: Sendable {
         AsyncThrowingStream(bufferingPolicy: .bufferingNewest(1)) { continuation in
             let task: Task<Void, Never> = Task {
                 do {
-                    let signals: Signals = try file.signals()
-                    var last: JSON? = try await values().json(named: key.name)
+                    let signals: ChangeSignals = try StoreError.translating(file.signals)
+                    var last: JSONText? = try await values().stored(key.name)
                     continuation.yield(try key.decode(last))
-                    for try await _ in signals {
-                        do {
-                            let json: JSON? = try await values().json(named: key.name)
-                            if json != last { continuation.yield(try key.decode(json)) }
-                            last = json
-                        } catch let error as StoreError where error.code == .damaged {
-                            continue
+                    try await StoreError.translating {
+                        for try await _ in signals {
+                            do {
+                                let json: JSONText? = try await values().stored(key.name)
+                                if json != last { continuation.yield(try key.decode(json)) }
+                                last = json
+                            } catch let error as StoreError where error.code == .damaged {
+                                continue
+                            }
                         }
                     }
                     continuation.finish()
                 } catch {
-                    continuation.finish(throwing: StoreError.translate(error))
+                    continuation.finish(throwing: error)
                 }
             }
             continuation.onTermination = { _ in task.cancel() }

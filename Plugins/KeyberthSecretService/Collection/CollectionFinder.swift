@@ -1,8 +1,7 @@
 #if SecretService
 import Keyberth
 import KeyberthBus
-import KeyberthSealing
-import KeyberthSystem
+import KeyberthPluginKit
 
 /// Finds the collection that a store was written to, by what it holds. Neither a path nor the default alias will do:
 /// a new collection can take an old one's path, and KeePassXC moves the alias with its active tab.
@@ -16,17 +15,17 @@ struct CollectionFinder: Sendable {
 
     let link: ProviderLink
     let deadline: Deadline
-    let spoolKey: SpoolKey
+    let pendingKey: PendingKey
     let circumstances: ItemCollection.Circumstances
 
-    private var proofs: [[String: String]] { [spoolKey.attributes, [KeyringItem.Attribute.group: spoolKey.group]] }
+    private var proofs: [[String: String]] { [pendingKey.attributes, [KeyringItem.Attribute.group: pendingKey.group]] }
 
     /// Throws ``LostCollection`` rather than give one that would make the store look empty.
     func find(_ note: CollectionNote?) async throws -> ItemCollection {
         if let note { return try await find(noted: note) }
-        // Release 1.0.0 left no note, but its first write left the spool's key in a file.
-        let publicKey: [UInt8]? = try await spoolKey.publicKey()
-        let wasWritten: Bool = spoolKey.hasFile
+        // Release 1.0.0 left no note, but its first write left the pending changes' key in a file.
+        let publicKey: [UInt8]? = try await pendingKey.publicKey()
+        let wasWritten: Bool = pendingKey.hasFile
         let standard: String? = try await defaultPath()
         var likely: ItemCollection?
         var locked: ItemCollection?
@@ -51,7 +50,7 @@ struct CollectionFinder: Sendable {
     }
 
     /// The other collections that are open and hold items of the store, as release 1.0.0 could leave them.
-    func strays(besides own: String) async throws -> [String] {
+    func others(besides own: String) async throws -> [String] {
         var found: [String] = []
         for path in try await paths(startingWith: nil) where path != own {
             let keyring: Keyring = keyring(path)
@@ -88,9 +87,9 @@ struct CollectionFinder: Sendable {
         let keyring: Keyring = keyring(path)
         var contents: Contents = Contents()
         do {
-            let items: [KeyringItem] = try await spoolKey.items(in: keyring)
-            contents.publicKeys = try await spoolKey.privateKeys(of: items.filter { !$0.isLocked }, in: keyring)
-                .map(SealedBox.publicKey)
+            let items: [KeyringItem] = try await pendingKey.items(in: keyring)
+            contents.publicKeys = try await pendingKey.privateKeys(of: items.filter { !$0.isLocked }, in: keyring)
+                .map(Sodium.publicKey)
             if !items.isEmpty {
                 contents.proof = proofs[0]
             } else if try await !keyring.search(proofs[1]).isEmpty {

@@ -1,19 +1,27 @@
 #if SecretService
 import Keyberth
-import KeyberthSystem
+import KeyberthPluginKit
 
 /// What a store remembers of the collection that it was written to.
 struct CollectionNote: Sendable, Equatable {
     let provider: String
     let path: String
     let label: String
-    /// The public half of the spool's key. The private half is in the collection, and marks it wherever it moves.
+    /// The public half of the pending changes' key. The private half is in the collection, and marks it wherever it moves.
     /// Nil while a new key is being made, and if the provider withholds it.
     let publicKey: [UInt8]?
 }
 
 /// The note's two copies. The one in the key folder outlasts the loss of the data folder.
 struct NoteFiles: Sendable {
+    private struct File: SmallFile {
+        var format: Int = 1
+        let provider: String
+        let path: String
+        let label: String
+        let publicKey: String?
+    }
+
     static let name: String = "collection.json"
 
     let main: String
@@ -26,24 +34,22 @@ struct NoteFiles: Sendable {
     /// Whether the store was written to, and its data folder has gone since.
     func isDataLost() throws -> Bool { try FileStatus.of(main) == nil && (try? FileStatus.of(spare)) != nil }
 
-    /// Nil if there is none, or only damaged ones: the collection can be found by the spool's key too.
+    /// Nil if there is none, or only damaged ones: the collection can be found by the pending changes' key too.
     func read() async throws -> CollectionNote? {
         guard try status() != nil else { return nil }
-        return try await performFileWork(on: main, within: timeout) { _ in
+        return try await BlockingQueue(main).perform(within: timeout) { _ in
             try Self.read(main) ?? (try? Self.read(spare))
         }
     }
 
     /// Writes the copies that differ.
     func write(_ note: CollectionNote) async throws {
-        let json: JSON = JSON([
-            "format": JSON(1), "provider": .string(note.provider), "path": .string(note.path),
-            "label": .string(note.label),
-            "publicKey": note.publicKey.map { .string(Hex.encode($0)) },
-        ])
-        try await performFileWork(on: main, within: timeout) { _ in
+        let bytes: [UInt8] = try File(
+            provider: note.provider, path: note.path, label: note.label, publicKey: note.publicKey.map(Sodium.hex)
+        ).bytes()
+        try await BlockingQueue(main).perform(within: timeout) { _ in
             func write(to path: String) throws {
-                if try Self.read(path) != note { try AtomicFile.write(json.bytes + [0x0A], to: path, underLock: true) }
+                if try Self.read(path) != note { try AtomicFile.write(bytes, to: path, underLock: true) }
             }
 
             try write(to: main)
@@ -52,17 +58,19 @@ struct NoteFiles: Sendable {
         }
     }
 
-    private static func read(_ file: String) throws -> CollectionNote? {
-        guard let bytes = try OpenFile.reading(file)?.read(upTo: 1 << 16),
-            let json = try? JSON(parsing: bytes, of: "note"), let format = json["format"]?.integer
-        else { return nil }
-        guard format <= 1 else { throw StoreError.newerFormat("note in \(file)", version: format) }
-        guard let provider = json["provider"]?.string, let path = json["path"]?.string,
-            let label = json["label"]?.string
-        else { return nil }
-        return CollectionNote(
-            provider: provider, path: path, label: label,
-            publicKey: json["publicKey"]?.string.flatMap { Hex.decode($0.utf8) })
+    /// Removes each copy that can be read. The spare goes first, or it would tell of a loss in the data folder.
+    func remove() async throws {
+        try await BlockingQueue(main).perform(within: timeout) { _ in
+            for path in [spare, main] where (try? Self.read(path)) != nil { try Folder.remove(path) }
+        }
+    }
+
+    private static func read(_ path: String) throws -> CollectionNote? {
+        try File.read(path, of: "note").map { file in
+            CollectionNote(
+                provider: file.provider, path: file.path, label: file.label,
+                publicKey: file.publicKey.flatMap { Sodium.bytes(fromHex: $0.utf8) })
+        }
     }
 }
 #endif

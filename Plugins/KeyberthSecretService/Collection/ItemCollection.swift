@@ -1,6 +1,6 @@
 #if SecretService
 import KeyberthBus
-import KeyberthSystem
+import KeyberthPluginKit
 import Synchronization
 
 /// The collection that a store uses in one run of the provider, and how far that choice can be trusted.
@@ -17,13 +17,13 @@ final class ItemCollection: Sendable {
     /// What the choice was made under.
     struct Circumstances: Sendable {
         let note: FileStatus?
-        let epoch: Int
+        let signalCount: Int
         let collectionChanges: Int
-        let time: CoarseInstant = .now
+        let expiry: Deadline = Deadline(after: .milliseconds(500))
 
         init(note: FileStatus?, _ events: ProviderEvents) {
             self.note = note
-            epoch = events.epoch
+            signalCount = events.signalCount
             collectionChanges = events.collectionChanges
         }
     }
@@ -31,7 +31,7 @@ final class ItemCollection: Sendable {
     let path: String
     let standing: Standing
     let circumstances: Circumstances
-    /// Whether the spool's key and the note have been checked against it.
+    /// Whether the pending changes' key and the note have been checked against it.
     let isClaimed: Atomic<Bool> = Atomic(false)
     private let isDoubted: Atomic<Bool> = Atomic(false)
 
@@ -46,7 +46,7 @@ final class ItemCollection: Sendable {
     func holds(note: FileStatus?, _ events: ProviderEvents) -> Bool {
         guard !isDoubted.load(ordering: .relaxed), note == circumstances.note else { return false }
         if case .own = standing { return events.collectionChanges == circumstances.collectionChanges }
-        return events.epoch == circumstances.epoch && !circumstances.time.isOlder(thanMilliseconds: 500)
+        return events.signalCount == circumstances.signalCount && !circumstances.expiry.hasPassed
     }
 
     /// Gives the choice up, and returns the error that has the call run again on a new one.

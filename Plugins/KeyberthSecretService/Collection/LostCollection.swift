@@ -1,6 +1,6 @@
 #if SecretService
 import Keyberth
-import KeyberthSystem
+import KeyberthPluginKit
 
 /// The provider answers, and none of its collections is the one that was written to.
 struct LostCollection: Error {
@@ -17,7 +17,7 @@ struct LostCollection: Error {
 
     /// It is `unreachable`, because the collection may come back, and a sign-out's clean-up must wait for it.
     func error(startAgainWithout folders: [String]) -> StoreError {
-        let name: String = note.map { " (\(Text.quoted($0.label)) of \(Text.printable($0.provider)))" } ?? ""
+        let name: String = note.map { " (\(PlainText.quoted($0.label)) of \(PlainText.printable($0.provider)))" } ?? ""
         let cause: String =
             successor != nil
             ? "was made anew, or has lost all that was written to it. Restore it from a backup."
@@ -25,7 +25,7 @@ struct LostCollection: Error {
         return StoreError(
             .unreachable,
             "The keyring that holds these secrets\(name) \(cause) To give them up and start again in the default "
-                + "keyring, delete \(folders.map(Text.printable).joined(separator: " and ")).")
+                + "keyring, delete \(folders.map(PlainText.printable).joined(separator: " and ")).")
     }
 }
 #endif

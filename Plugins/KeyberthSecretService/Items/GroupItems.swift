@@ -1,7 +1,6 @@
 #if SecretService
 import Keyberth
 import KeyberthBus
-import KeyberthSealing
 
 /// One access group's secrets in the open collection. Whoever changes a secret holds its lock.
 struct GroupItems: Sendable {
@@ -12,8 +11,8 @@ struct GroupItems: Sendable {
         let version: SecretVersion
         /// Duplicates, oldest first.
         let superseded: [KeyringItem]
-        /// The provider's epoch before any of this was read.
-        let epoch: Int
+        /// The count of the provider's signals before any of this was read.
+        let signalCount: Int
     }
 
     private typealias Attribute = KeyringItem.Attribute
@@ -25,7 +24,7 @@ struct GroupItems: Sendable {
     /// Takes one round trip if the item was seen before, and the provider has announced no change since.
     func find(_ id: SecretID) async throws -> Found? {
         if let found = try await findAgain(id) { return found }
-        let epoch: Int = keyring.events.epoch
+        let signalCount: Int = keyring.events.signalCount
         var items: [KeyringItem] = try await all(id)
         guard var item = items.popLast() else { return nil }
         var text: Secret = try await keyring.text(of: item)
@@ -36,13 +35,14 @@ struct GroupItems: Sendable {
             (item, text) = (older, try await keyring.text(of: older))
         }
         // gnome-keyring can give a deleted item's path to a new one.
-        if keyring.events.epoch != epoch, try await keyring.items(at: [item.path]).first?.attributes != item.attributes
+        if keyring.events.signalCount != signalCount,
+            try await keyring.items(at: [item.path]).first?.attributes != item.attributes
         {
             throw BusError(name: "NoSuchObject", description: "the item keeps changing")
         }
         let version: SecretVersion = item.version(of: text)
-        keyring.events.remember(items.isEmpty ? .init(item: item, version: version) : nil, as: id, since: epoch)
-        return Found(item: item, text: text, version: version, superseded: items, epoch: epoch)
+        keyring.events.remember(items.isEmpty ? .init(item: item, version: version) : nil, as: id, since: signalCount)
+        return Found(item: item, text: text, version: version, superseded: items, signalCount: signalCount)
     }
 
     /// Stores `text` in place of `old`. With `salt`, it gets the version that was promised for it.
@@ -68,7 +68,7 @@ struct GroupItems: Sendable {
             try await keyring.setText(text, of: old.item)
             try? await names.fillIn([old.item])
             let version: SecretVersion = old.item.version(of: text)
-            keyring.events.remember(.init(item: old.item, version: version), as: id, since: old.epoch)
+            keyring.events.remember(.init(item: old.item, version: version), as: id, since: old.signalCount)
             return version
         }
         let stamp: ItemStamp = ItemStamp(
@@ -113,11 +113,11 @@ struct GroupItems: Sendable {
     /// The provider sends its signals before it answers a later call, so no change to the item's attributes can hide
     /// behind the reply. A value that differs from the known one is looked up afresh all the same.
     private func findAgain(_ id: SecretID) async throws -> Found? {
-        guard let (known, paths, epoch) = keyring.events.recall(id) else { return nil }
+        guard let (known, paths, signalCount) = keyring.events.recall(id) else { return nil }
         do {
             if !paths.isEmpty {
                 let suspects: [KeyringItem] = try await keyring.items(at: paths)
-                keyring.events.clear(suspects: suspects, asOf: epoch)
+                keyring.events.clear(suspects: suspects, asOf: signalCount)
                 if suspects.contains(where: { $0.id == id }) { return nil }
             }
             // KWallet sends no signal when attributes change.
@@ -127,8 +127,10 @@ struct GroupItems: Sendable {
                 return nil
             }
             let text: Secret = try await keyring.text(of: known.item)
-            guard keyring.events.epoch == epoch, known.item.version(of: text) == known.version else { return nil }
-            return Found(item: known.item, text: text, version: known.version, superseded: [], epoch: epoch)
+            guard keyring.events.signalCount == signalCount, known.item.version(of: text) == known.version else {
+                return nil
+            }
+            return Found(item: known.item, text: text, version: known.version, superseded: [], signalCount: signalCount)
         } catch let error as BusError where error.isObjectGone {
             keyring.events.forgetAll()
             return nil

@@ -1,6 +1,6 @@
 #if SecretService
 import Keyberth
-import KeyberthSealing
+import KeyberthPluginKit
 
 /// What Keyberth keeps about an item, in a single attribute. The app's own attributes are inside it, so they cannot
 /// collide with anybody's. A stamp never changes: other details make another item.
@@ -14,18 +14,12 @@ struct ItemStamp: Sendable {
     let details: SecretDetails
 
     var attribute: String {
-        let writer: RecordWriter = RecordWriter()
-        writer.byte(1)
-        writer.word(serial)
-        writer.field(salt)
-        details.write(to: writer)
-        return ValueEncoding.encode(writer.secret()).revealText() ?? ""
+        let record: [UInt8] = [1] + BinaryRecord.number(serial) + BinaryRecord.field(salt) + details.encoded
+        return ValueEncoding.encode(Secret(bytes: record)).revealText() ?? ""
     }
 
     static func version(of text: Secret, salt: [UInt8]) -> SecretVersion {
-        var bytes: [UInt8] = text.revealBytes()
-        defer { Secret.wipe(&bytes) }
-        let digest: [UInt8] = Sodium.hash(bytes, key: Secret(bytes: salt), size: 16)
+        let digest: [UInt8] = Sodium.hash(text, key: salt)
         return SecretVersion(rawValue: max(1, digest.prefix(8).reduce(0) { $0 << 8 | UInt64($1) } >> 1))
     }
 }
@@ -33,14 +27,14 @@ struct ItemStamp: Sendable {
 extension ItemStamp {
     init(attribute: String) throws {
         let text: Secret = Secret(attribute)
-        let record: Secret? = ValueEncoding.decode(text)
-        var reader: RecordReader = RecordReader(record ?? text, of: "keyring item")
-        guard let record, record.count < text.count else { throw reader.damage }
-        try reader.version()
-        serial = try reader.word()
-        salt = try reader.bytes()
-        details = try SecretDetails(from: &reader)
-        guard salt.count == Self.saltSize, serial < .max, reader.isAtEnd else { throw reader.damage }
+        let damage: StoreError = .damage(to: "keyring item")
+        guard let bytes = ValueEncoding.decode(text), bytes.count < text.count else { throw damage }
+        var record: BinaryRecord = BinaryRecord(bytes, of: "keyring item")
+        try record.version()
+        serial = try record.number()
+        salt = try record.field().revealBytes()
+        details = try record.details()
+        guard salt.count == Self.saltSize, serial < .max, record.isAtEnd else { throw damage }
     }
 }
 #endif

@@ -1,7 +1,7 @@
 #if SecretService
 import Keyberth
 import KeyberthBus
-import KeyberthSystem
+import KeyberthPluginKit
 
 /// An item's attributes and times, without its value.
 struct KeyringItem: Sendable {
@@ -79,11 +79,11 @@ struct KeyringItem: Sendable {
         guard text.count > 0 || isForeign else {
             throw StoreError(
                 .damaged,
-                "The keyring has the item \(Text.quoted(id?.description ?? path)) without its value, as when its "
+                "The keyring has the item \(PlainText.quoted(id?.description ?? path)) without its value, as when its "
                     + "provider ended before it had saved it. Write it again, or remove it.")
         }
         if let value = ValueEncoding.decode(text) { return value }
-        guard isForeign else { throw RecordReader(text, of: "keyring item").damage }
+        guard isForeign else { throw StoreError.damage(to: "keyring item") }
         return text
     }
 }

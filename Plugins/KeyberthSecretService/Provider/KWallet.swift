@@ -1,7 +1,7 @@
 #if SecretService
 import Keyberth
 import KeyberthBus
-import KeyberthSystem
+import KeyberthPluginKit
 import Synchronization
 
 /// KWallet's own interface, for the two things that its Secret Service leaves undone.
@@ -67,15 +67,15 @@ final class KWallet: Sendable {
         name.utf8.map { byte in
             let letter: Character = Character(Unicode.Scalar(byte))
             let isPlain: Bool = letter.isASCII && (letter.isLetter || letter.isNumber || letter == "_")
-            return isPlain ? String(letter) : "_\(Hex.encode([byte]))"
+            return isPlain ? String(letter) : "_\(Sodium.hex([byte]))"
         }.joined()
     }
 
     /// The setting "Prompt when an application accesses a wallet", which the bus does not tell of.
     private func asksForEachProgram(within timeout: Duration) async throws -> Bool {
-        guard let folder = try? BaseFolders(environment).configuration() else { return false }
+        guard let folder = environment.baseFolder("XDG_CONFIG_HOME", orUnderHome: ".config") else { return false }
         let file: String = "\(folder)/kwalletrc"
-        return try await performFileWork(on: file, within: timeout) { _ in
+        return try await BlockingQueue(file).perform(within: timeout) { _ in
             let bytes: [UInt8] = (try? OpenFile.reading(file, followingLinks: true)?.read(upTo: 1 << 16)) ?? []
             return String(decoding: bytes, as: UTF8.self).split(whereSeparator: \.isNewline).contains { line in
                 let setting: String = line.lowercased().filter { !$0.isWhitespace }

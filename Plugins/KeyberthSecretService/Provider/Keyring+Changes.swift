@@ -1,7 +1,7 @@
 #if SecretService
 import Keyberth
+import KeyberthPluginKit
 import KeyberthBus
-import KeyberthSealing
 
 /// Each change is as safe as the provider can be asked to make it before it returns.
 extension Keyring {
@@ -16,9 +16,9 @@ extension Keyring {
     /// Adds an item, with its value and attributes in one step. It replaces none.
     func add(_ text: Secret, label: String, attributes: [String: String]) async throws {
         // KeePassXC takes a label with slashes for a path, and makes groups of it.
-        var shown: String = String(Text.printable(label).map { $0 == "/" ? " " : $0 })
+        var shown: String = String(PlainText.printable(label).map { $0 == "/" ? " " : $0 })
         // KWallet files a value under its label. After a crash, an item could get the value of another with that label.
-        if link.wallet != nil { shown += " #\(Hex.encode(Sodium.randomBytes(4)))" }
+        if link.wallet != nil { shown += " #\(Sodium.hex(Sodium.randomBytes(4)))" }
         let properties: [String: BusValue] = [
             "\(Service.item).Label": .variant(.string(shown)),
             "\(Service.item).Attributes": .variant(BusValue(strings: attributes)),

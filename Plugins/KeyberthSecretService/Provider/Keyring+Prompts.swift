@@ -1,7 +1,7 @@
 #if SecretService
 import Keyberth
 import KeyberthBus
-import KeyberthSystem
+import KeyberthPluginKit
 
 /// Everything that can involve a prompt object.
 extension Keyring {
@@ -12,11 +12,10 @@ extension Keyring {
         let prompt: String = try await call(lock)[1].objectPath()
         if prompt != Service.nothing { _ = try await run(prompt) }
         // While KeePassXC is saving it reports the prompt as dismissed, and locks a moment later.
-        var pause: Backoff = Backoff(from: .milliseconds(5), to: .milliseconds(100))
-        while try await !isReportedLocked() {
-            if deadline.hasPassed { throw deadline.missed(waitingFor: "the Secret Service to lock its collection") }
-            try await Task.sleep(for: pause.next())
+        let isLocked: Bool? = try await deadline.poll(pausing: .milliseconds(5) ... .milliseconds(100)) {
+            try await isReportedLocked() ? true : nil
         }
+        if isLocked == nil { throw deadline.missed(waitingFor: "the Secret Service to lock its collection") }
     }
 
     /// Unlocks collections or items. This is the one call that is meant to show a dialog.

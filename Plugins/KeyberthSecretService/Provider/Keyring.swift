@@ -1,7 +1,7 @@
 #if SecretService
 import Keyberth
 import KeyberthBus
-import KeyberthSystem
+import KeyberthPluginKit
 
 /// One collection, for the length of one call.
 struct Keyring: Sendable {
@@ -48,7 +48,7 @@ struct Keyring: Sendable {
     func items(with attributes: [String: String], except known: Set<String> = []) async throws -> [KeyringItem] {
         var attempts: Int = 3
         while true {
-            let epoch: Int = events.epoch
+            let signalCount: Int = events.signalCount
             try await requireUnlocked()
             let paths: [String] = try await search(attributes).filter { !known.contains($0) }
             let found: [KeyringItem] = try await items(at: paths)
@@ -59,7 +59,7 @@ struct Keyring: Sendable {
             let matching: [KeyringItem] = found.filter { item in attributes.allSatisfy { item.attributes[$0] == $1 } }
             // It may have been locked and unlocked again in between, but then it sent a signal.
             attempts -= 1
-            let isDoubtful: Bool = events.epoch != epoch && (found.isEmpty || matching.count < found.count)
+            let isDoubtful: Bool = events.signalCount != signalCount && (found.isEmpty || matching.count < found.count)
             if !isDoubtful || attempts == 0 { return matching }
         }
     }
@@ -80,12 +80,12 @@ struct Keyring: Sendable {
 
     /// The item's value as the keyring holds it.
     func text(of item: KeyringItem) async throws -> Secret {
-        let epoch: Int = events.epoch
+        let signalCount: Int = events.signalCount
         let text: Secret = try await text(at: item.path)
         guard text.count == 0 else { return text }
         // A locked KWallet gives an empty value, with success, and so does one whose item has just been deleted.
         try await requireUnlocked()
-        guard events.epoch == epoch else {
+        guard events.signalCount == signalCount else {
             throw BusError(name: "NoSuchObject", description: "the item keeps changing")
         }
         return try await self.text(at: item.path)

@@ -1,7 +1,7 @@
 #if SecretService
 import CSecret
 import KeyberthBus
-import KeyberthSystem
+import KeyberthPluginKit
 import Synchronization
 
 /// The functions of libsecret that are used. It is loaded at the first call to the keyring.

@@ -1,7 +1,7 @@
 #if SecretService
 import Keyberth
 import KeyberthBus
-import KeyberthSystem
+import KeyberthPluginKit
 import Synchronization
 
 /// The way to the Secret Service. It connects when needed, and again after the provider or the bus has restarted.
@@ -30,9 +30,9 @@ final class Provider: Sendable {
         while true {
             var link: ProviderLink?
             do {
-                let current: ProviderLink = try await self.link(until: deadline)
+                let current: ProviderLink = try await StoreError.translating { try await self.link(until: deadline) }
                 link = current
-                return try await body(current)
+                return try await StoreError.translating { try await body(current) }
             } catch let error as BusError where error.isPeerGone || error.name == "NoSession" {
                 state.withLock { if $0.link === link { $0.link = nil } }
                 reconnections -= 1
@@ -44,8 +44,6 @@ final class Provider: Sendable {
                 guard error.isObjectGone, repeats >= 0 else {
                     throw StoreError(.system, "The Secret Service failed: \(error). Look in its log, and try again.")
                 }
-            } catch {
-                throw StoreError.translate(error)
             }
         }
     }
@@ -63,7 +61,7 @@ final class Provider: Sendable {
             if isFirst { Task { await connect() } }
             do {
                 return try await promise.value(until: deadline, waitingFor: ProviderLink.subject).get()
-            } catch let error as SystemError where error.kind == .timedOut && !deadline.hasPassed {
+            } catch let error as StoreError where error.code == .timedOut && !deadline.hasPassed {
                 // The attempt began before this call did, and so ran out of time earlier.
                 continue
             }

@@ -1,7 +1,7 @@
 #if SecretService
 import Keyberth
 import KeyberthBus
-import KeyberthSystem
+import KeyberthPluginKit
 import Synchronization
 
 /// What one connection has heard from the provider, and the items that nothing it heard has put in doubt.
@@ -15,7 +15,7 @@ final class ProviderEvents: Sendable {
     private struct State {
         var owner: String?
         var isOver: Bool = false
-        var epoch: Int = 0
+        var signalCount: Int = 0
         var collectionChanges: Int = 0
         var walletClosings: Int = 0
         var known: [SecretID: Known] = [:]
@@ -57,7 +57,7 @@ final class ProviderEvents: Sendable {
     init(announcingTo changes: Broadcast<Void>) { self.changes = changes }
 
     /// Rises with each signal from the provider.
-    var epoch: Int { state.withLock { $0.epoch } }
+    var signalCount: Int { state.withLock { $0.signalCount } }
     /// Rises when a collection comes or goes.
     var collectionChanges: Int { state.withLock { $0.collectionChanges } }
     /// Rises when KWallet closes a wallet, which voids its handle.
@@ -68,26 +68,26 @@ final class ProviderEvents: Sendable {
     func listen(to owner: String) { state.withLock { $0.owner = owner } }
 
     /// What is known of a secret. It holds only once the items at the paths `suspects` prove to be other secrets.
-    func recall(_ id: SecretID) -> (known: Known, suspects: [String], epoch: Int)? {
-        state.withLock { state in state.known[id].map { ($0, Array(state.suspects), state.epoch) } }
+    func recall(_ id: SecretID) -> (known: Known, suspects: [String], signalCount: Int)? {
+        state.withLock { state in state.known[id].map { ($0, Array(state.suspects), state.signalCount) } }
     }
 
-    /// Forgets the secrets that the suspects, as they were at `epoch`, are duplicates of.
-    func clear(suspects: [KeyringItem], asOf epoch: Int) {
+    /// Forgets the secrets that the suspects, as they were at that count of signals, are duplicates of.
+    func clear(suspects: [KeyringItem], asOf signalCount: Int) {
         let ids: [SecretID] = suspects.compactMap(\.id)
         state.withLock { state in
             for id in ids { state.known[id] = nil }
-            if state.epoch == epoch { state.suspects = [] }
+            if state.signalCount == signalCount { state.suspects = [] }
         }
     }
 
     func forgetAll() { state.withLock { $0.forgetAll() } }
 
-    /// Remembers an item, unless the provider has announced any change since `epoch`.
-    func remember(_ known: Known?, as id: SecretID, since epoch: Int) {
+    /// Remembers an item, unless the provider has announced any change since that count of signals.
+    func remember(_ known: Known?, as id: SecretID, since signalCount: Int) {
         state.withLock { state in
             if state.known.count >= Self.capacity { state.forgetAll() }
-            state.known[id] = state.epoch == epoch ? known : nil
+            state.known[id] = state.signalCount == signalCount ? known : nil
         }
     }
 
@@ -102,7 +102,7 @@ final class ProviderEvents: Sendable {
         if signal.isOwnerChange(of: Service.busName), (try? signal.body[2].text()) != owner { return end() }
         guard signal.sender == owner, !Self.noise.contains(signal.member) else { return }
         let prompt: Promise<BusValue>? = state.withLock { state in
-            state.epoch += 1
+            state.signalCount += 1
             if ["CollectionCreated", "CollectionDeleted"].contains(signal.member) { state.collectionChanges += 1 }
             if signal.member == "walletClosed" { state.walletClosings += 1 }
             state.doubt(signal)

@@ -1,6 +1,6 @@
 #if SecretService
 import KeyberthBus
-import KeyberthSystem
+import KeyberthPluginKit
 
 /// The providers whose ways are known. Any other is treated with the most caution.
 enum ProviderKind: String, Sendable {

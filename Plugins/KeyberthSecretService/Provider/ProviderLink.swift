@@ -1,7 +1,7 @@
 #if SecretService
 import Keyberth
 import KeyberthBus
-import KeyberthSystem
+import KeyberthPluginKit
 import Synchronization
 
 /// A connection and a session with one run of the provider. Calls go to its unique name, so a path learnt from it is
@@ -31,7 +31,8 @@ final class ProviderLink: Sendable {
         do {
             session = try await TransferSession(library, on: connection, with: owner, until: deadline)
         } catch let error as BusError {
-            throw BusError(name: "NoSession", description: "it opens no session (\(Text.quoted(error.description)))")
+            throw BusError(
+                name: "NoSession", description: "it opens no session (\(PlainText.quoted(error.description)))")
         }
         let found: (kind: ProviderKind, walletPath: String?) = try await ProviderKind.of(
             owner, on: connection, until: deadline)
@@ -66,7 +67,7 @@ final class ProviderLink: Sendable {
             return try await BusConnection(to: address, until: deadline, hear: hear)
         } catch let error as BusError {
             throw StoreError.noBus(
-                "nothing answers at \(Text.quoted(address.text)) (\(Text.printable(error.description)))")
+                "nothing answers at \(PlainText.quoted(address.text)) (\(PlainText.printable(error.description)))")
         }
     }
 }

@@ -15,6 +15,13 @@ enum Service {
     static let prompt: String = "org.freedesktop.Secret.Prompt"
 }
 
+extension [String: String] {
+    /// The XDG base folder that this environment names, if any.
+    func baseFolder(_ variable: String, orUnderHome fallback: String) -> String? {
+        [self[variable], self["HOME"].map { "\($0)/\(fallback)" }].compactMap { $0 }.first { $0.hasPrefix("/") }
+    }
+}
+
 extension BusError {
     /// Whether the object is gone. On KeePassXC that also happens to every item when its database is locked.
     var isObjectGone: Bool { ["NoSuchObject", "UnknownObject", "UnknownMethod", "UnknownInterface"].contains(name) }

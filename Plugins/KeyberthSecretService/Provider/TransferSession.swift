@@ -1,7 +1,7 @@
 #if SecretService
 import Keyberth
 import KeyberthBus
-import KeyberthSystem
+import KeyberthPluginKit
 
 /// libsecret's session with the provider, which encrypts values on their way across the bus.
 ///
@@ -25,7 +25,7 @@ struct TransferSession: Sendable {
     var isEncrypted: Bool { library.algorithms(service.pointer).map { String(cString: $0) } != "plain" }
 
     func wrap(_ text: Secret) throws -> BusValue {
-        let value: CPointer = text.withBytes { bytes in
+        let value: CPointer = text.withUnsafeBytes { bytes in
             // KeePassXC expands {TITLE} and the like in what it takes for text.
             let type: String = bytes.contains(UInt8(ascii: "{")) ? "application/octet-stream" : "text/plain"
             return library.newValue(bytes.baseAddress, bytes.count, type)

@@ -1,10 +1,12 @@
 #if SecretService
 import Keyberth
 import KeyberthBus
-import KeyberthSystem
+import KeyberthPluginKit
 
 /// Keeping to the collection that was written to.
 extension KeyringStore {
+    private static let keyLock: String = "spool key"
+
     /// Runs `body` on the store's collection, within the time that one call is allowed.
     func withItems<Value>(within timeout: Duration? = nil, _ body: (GroupItems) async throws -> Value) async throws
         -> Value
@@ -30,17 +32,17 @@ extension KeyringStore {
         }
     }
 
-    /// Marks the collection with the spool's key, and notes it. This comes before the first write, so that no item is
+    /// Marks the collection with the pending changes' key, and notes it. This comes before the first write, so that no item is
     /// ever in a collection that the store does not know of.
     func claim(_ keyring: Keyring) async throws {
         let collection: ItemCollection = keyring.collection
-        if collection.isClaimed.load(ordering: .relaxed), spoolKey.hasFile { return }
+        if collection.isClaimed.load(ordering: .relaxed), pendingKey.hasFile { return }
         try await keyring.requireUnlocked()
-        try await withLock("spool key", until: keyring.deadline) {
+        try await withLock(Self.keyLock, until: keyring.deadline) {
             // Another process may have been first, and with another collection.
             guard try note.status() == collection.circumstances.note else { throw collection.doubt() }
             let old: CollectionNote? = try await note.read()
-            let publicKey: [UInt8]? = try await spoolKey.establish(in: keyring, noted: old?.publicKey) {
+            let publicKey: [UInt8]? = try await pendingKey.establish(in: keyring, noted: old?.publicKey) {
                 // After a kill, the new key must not make it look like another collection.
                 if old != nil { try await note.write(keyring.note(publicKey: nil)) }
             }
@@ -51,7 +53,7 @@ extension KeyringStore {
 
     func finder(on link: ProviderLink, until deadline: Deadline) throws -> CollectionFinder {
         CollectionFinder(
-            link: link, deadline: deadline, spoolKey: spoolKey,
+            link: link, deadline: deadline, pendingKey: pendingKey,
             circumstances: ItemCollection.Circumstances(note: try note.status(), link.events))
     }
 
@@ -78,7 +80,7 @@ extension KeyringStore {
         if case .own = found.standing {
             try await pending.accountForMarks(dataIsLost: note.isDataLost)
             // A read must go on when the disk is full. The collection is then looked for again next time.
-            if noted == nil, spoolKey.hasFile { try? await adopt(items(in: found)) }
+            if noted == nil, pendingKey.hasFile { try? await adopt(items(in: found)) }
         }
         link.collection.withLock { $0 = found }
         return items(in: found)
@@ -88,9 +90,10 @@ extension KeyringStore {
     private func adopt(_ items: GroupItems) async throws {
         let keyring: Keyring = items.keyring
         try await names.fillIn(items.own())
-        let readable: [KeyringItem] = try await spoolKey.items(in: keyring).filter { !$0.isLocked }
-        let publicKey: [UInt8]? = try await spoolKey.fittingKey(among: spoolKey.privateKeys(of: readable, in: keyring))
-        try await withLock("spool key", until: Deadline(after: .zero)) {
+        let readable: [KeyringItem] = try await pendingKey.items(in: keyring).filter { !$0.isLocked }
+        let publicKey: [UInt8]? = try await pendingKey.fittingKey(
+            among: pendingKey.privateKeys(of: readable, in: keyring))
+        try await withLock(Self.keyLock, until: Deadline(after: .zero)) {
             if try await note.read() == nil { try await note.write(keyring.note(publicKey: publicKey)) }
         }
     }

@@ -1,7 +1,7 @@
 #if SecretService
 import Keyberth
 import KeyberthBus
-import KeyberthSystem
+import KeyberthPluginKit
 
 extension KeyringStore: ExaminableStore {
     func examine() async -> [Finding] {
@@ -24,8 +24,8 @@ extension KeyringStore: ExaminableStore {
             subject = "keyring items"
             if !isClosed { findings += try await withItems(examineItems) }
             subject = "key for writes while locked"
-            if !isClosed, try await withItems(wasSpoolKeyReplaced) {
-                findings.append(Finding(subject, spoolKey.replacement))
+            if !isClosed, try await withItems(wasPendingKeyReplaced) {
+                findings.append(Finding(subject, pendingKey.replacement))
             }
             subject = "waiting changes"
             findings += try await examinePending(isClosed: isClosed)
@@ -56,15 +56,15 @@ extension KeyringStore: ExaminableStore {
 
     /// gnome-keyring keeps a keyring that has no password as a text file, and says nothing of it on the bus.
     private func examinePassword(of collection: String) async throws -> [Finding] {
-        guard let data = try? BaseFolders(context.environment).data() else { return [] }
+        guard let data = context.environment.baseFolder("XDG_DATA_HOME", orUnderHome: ".local/share") else { return [] }
         // In an object path, an underscore and two digits stand for any other byte.
         let parts: [Substring] = Folder.lastComponent(of: collection).split(
             separator: "_", omittingEmptySubsequences: false)
         let name: [UInt8] = parts.enumerated().flatMap { index, part in
-            index == 0 ? Array(part.utf8) : (Hex.decode(part.utf8.prefix(2)) ?? []) + part.utf8.dropFirst(2)
+            index == 0 ? Array(part.utf8) : (Sodium.bytes(fromHex: part.utf8.prefix(2)) ?? []) + part.utf8.dropFirst(2)
         }
         let path: String = "\(data)/keyrings/\(String(decoding: name, as: UTF8.self)).keyring"
-        let start: [UInt8]? = try await performFileWork(on: path, within: context.timeout) { _ in
+        let start: [UInt8]? = try await BlockingQueue(path).perform(within: context.timeout) { _ in
             try? OpenFile.reading(path, followingLinks: true)?.read(upTo: 16)
         }
         guard let start else { return [] }
@@ -74,7 +74,7 @@ extension KeyringStore: ExaminableStore {
         return [
             Finding(
                 .problem, "keyring password",
-                "The keyring has no password, so \(Text.printable(path)) holds its secrets in plain text.",
+                "The keyring has no password, so \(PlainText.printable(path)) holds its secrets in plain text.",
                 remedy: "Give it one, for instance in Passwords and Keys (seahorse).")
         ]
     }
@@ -84,11 +84,11 @@ extension KeyringStore: ExaminableStore {
         var findings: [Finding] = own.filter { $0.stamp == nil }.map { item in
             Finding(
                 .problem, "keyring items",
-                "The item \(Text.quoted(item.id?.description ?? item.path)) is damaged, or from a later release.",
+                "The item \(PlainText.quoted(item.id?.description ?? item.path)) is damaged, or from a later release.",
                 remedy: "Upgrade Keyberth, or write the item again, or remove it.")
         }
         let keyring: Keyring = items.keyring
-        for path in try await finder(on: keyring.link, until: keyring.deadline).strays(besides: keyring.collection.path)
+        for path in try await finder(on: keyring.link, until: keyring.deadline).others(besides: keyring.collection.path)
         {
             findings.append(
                 Finding(
@@ -105,15 +105,15 @@ extension KeyringStore: ExaminableStore {
         return findings
     }
 
-    private func wasSpoolKeyReplaced(_ items: GroupItems) async throws -> Bool {
-        if try FileStatus.of(spoolKey.replacedPath) != nil { return true }
-        return try await isSpoolKeyReplaced(in: items.keyring)
+    private func wasPendingKeyReplaced(_ items: GroupItems) async throws -> Bool {
+        if try FileStatus.of(pendingKey.replacedPath) != nil { return true }
+        return try await isPendingKeyReplaced(in: items.keyring)
     }
 
     private func examinePending(isClosed: Bool) async throws -> [Finding] {
         let names: [String] = try await pending.names()
         guard !names.isEmpty else { return [] }
-        let keys: [Secret]? = isClosed ? nil : try await withItems { try await spoolKey.privateKeys(in: $0.keyring) }
+        let keys: [Secret]? = isClosed ? nil : try await withItems { try await pendingKey.privateKeys(in: $0.keyring) }
         var findings: [Finding] = [
             Finding(.ok, "waiting changes", "\(names.count) in \(pending.path), for the next use of the open keyring.")
         ]

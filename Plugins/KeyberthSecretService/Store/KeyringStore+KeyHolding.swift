@@ -1,7 +1,7 @@
 #if SecretService
 import Keyberth
 import KeyberthBus
-import KeyberthSystem
+import KeyberthPluginKit
 
 extension KeyringStore: KeyHoldingStore {
     func unsavedRun() async throws -> UInt64? {

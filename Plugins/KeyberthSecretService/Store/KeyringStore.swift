@@ -1,7 +1,6 @@
 #if SecretService
 import Keyberth
-import KeyberthSealing
-import KeyberthSystem
+import KeyberthPluginKit
 
 /// One access group's secrets in the Secret Service: in the collection that was the default at their first write.
 final class KeyringStore: SecretStore {
@@ -20,7 +19,7 @@ final class KeyringStore: SecretStore {
     let provider: Provider
     let flag: LockFlag
     let pending: PendingFolder
-    let spoolKey: SpoolKey
+    let pendingKey: PendingKey
     let note: NoteFiles
     let names: WrittenNames
     private let locks: LockFile
@@ -35,7 +34,7 @@ final class KeyringStore: SecretStore {
         // The two have different names, because the key folder can be the data folder.
         pending = PendingFolder(
             path: "\(folder)/pending", marks: "\(spareFolder)/waiting", locks: locks, timeout: context.timeout)
-        spoolKey = SpoolKey(folder: folder, group: context.group, timeout: context.timeout)
+        pendingKey = PendingKey(folder: folder, group: context.group, timeout: context.timeout)
         note = NoteFiles(
             main: "\(folder)/\(NoteFiles.name)", spare: "\(spareFolder)/\(NoteFiles.name)", timeout: context.timeout)
         names = WrittenNames(path: "\(folder)/names", timeout: context.timeout)
@@ -64,9 +63,11 @@ final class KeyringStore: SecretStore {
         async throws -> SecretVersion
     {
         try capabilities.check(details)
-        try Limits.check(value.count, of: "secret", against: Limits.record)
-        let maySpool: Bool = details.protection == .writableWhenLocked
-        guard try maySpool || allowsUse(of: details.protection) else { throw UnavailableReason.locked.error }
+        guard value.count <= 1088 << 10 else {
+            throw StoreError(.tooLarge, "The secret has \(value.count) bytes, over the limit of 1088 KiB.")
+        }
+        let mayWait: Bool = details.protection == .writableWhenLocked
+        guard try mayWait || allowsUse(of: details.protection) else { throw UnavailableReason.locked.error }
         let text: Secret = ValueEncoding.encode(value, for: id)
         return try await StoreError.writing {
             do {
@@ -76,8 +77,8 @@ final class KeyringStore: SecretStore {
                     try await claim(items.keyring)
                     return try await items.put(text, as: id, details: details, over: old)
                 }
-            } catch let error as StoreError where error.isTemporary && maySpool && expected == nil {
-                return try await spool(value, to: id, details: details, because: error)
+            } catch let error as StoreError where error.isTemporary && mayWait && expected == nil {
+                return try await postpone(value, to: id, details: details, because: error)
             }
         }
     }
@@ -87,8 +88,8 @@ final class KeyringStore: SecretStore {
             do {
                 try await change(id, expecting: expected) { items in
                     if expected != nil { try await (items.find(id)?.version ?? .absent).check(against: expected) }
-                    // With the spool's key deleted, the last item would take along all that marks the collection.
-                    if case .own(let proof) = items.keyring.collection.standing, proof != spoolKey.attributes {
+                    // With the pending changes' key deleted, the last item would take along all that marks the collection.
+                    if case .own(let proof) = items.keyring.collection.standing, proof != pendingKey.attributes {
                         try await claim(items.keyring)
                     }
                     try await items.remove(id)

@@ -2,11 +2,12 @@
 import CSQLite
 import Glibc
 import Keyberth
-import KeyberthSystem
+import KeyberthPluginKit
 
 /// One SQLite connection and its prepared statements, for use by one thread at a time.
 final class Database {
     enum Value {
+        case null
         case integer(Int64)
         case blob([UInt8])
     }
@@ -62,8 +63,6 @@ final class Database {
         sqlite3_close_v2(handle)
     }
 
-    var changedRows: Int { Int(sqlite3_changes(handle)) }
-
     func checkpointOnClose() { keyberth_checkpoint_on_close(handle, 1) }
 
     /// Leaves the emptied log and its index in place at closing. Making them anew would fail on a full disk.
@@ -86,8 +85,9 @@ final class Database {
         index.refreshIfIdle()
         let statement: OpaquePointer = try prepared(sql)
         defer { sqlite3_reset(statement) }
-        for (offset, value) in values.enumerated() {
+        for (offset, value) in values.prefix(Int(sqlite3_bind_parameter_count(statement))).enumerated() {
             switch value {
+            case .null: try check(sqlite3_bind_null(statement, Int32(offset + 1)))
             case .integer(let number): try check(sqlite3_bind_int64(statement, Int32(offset + 1), number))
             case .blob(let bytes):
                 try check(keyberth_bind_blob(statement, Int32(offset + 1), bytes, Int32(bytes.count)))

@@ -1,5 +1,5 @@
 #if Vault
-import KeyberthSystem
+import KeyberthPluginKit
 
 /// What the `-shm` file says of SQLite's log. SQLite trusts it, but a restore can put another log or database beside it.
 struct LogHeader {

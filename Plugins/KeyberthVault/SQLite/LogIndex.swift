@@ -1,5 +1,5 @@
 #if Vault
-import KeyberthSystem
+import KeyberthPluginKit
 
 /// One connection's copy of the index of SQLite's log, kept in step with the `-shm` file by reading and writing it.
 ///
@@ -45,14 +45,14 @@ final class LogIndex {
     }
 
     /// Returns false if another connection is in the way.
-    func lock(_ first: Int, count: Int, _ kind: OpenFile.LockKind) throws -> Bool {
+    func lock(_ first: Int, count: Int, shared: Bool) throws -> Bool {
         try attempt {
             guard let file else { return true }
-            guard try file.tryLock(kind, at: Self.firstLock + first, count: count) else { return false }
+            guard try file.tryLock(at: Self.firstLock + first, count: count, shared: shared) else { return false }
             let mask: Int = (1 << count - 1) << first
-            let startsChanging: Bool = kind == .exclusive && mask & Self.changingLocks != 0
+            let startsChanging: Bool = !shared && mask & Self.changingLocks != 0
             if exclusiveLocks != 0 { try copy.store(to: file) }
-            if kind == .exclusive { exclusiveLocks |= mask } else { sharedLocks |= mask }
+            if !shared { exclusiveLocks |= mask } else { sharedLocks |= mask }
             // A killed writer can leave entries that the header does not tell of, and the next one must see them.
             try copy.load(from: file, wholly: startsChanging)
             return true
@@ -92,16 +92,16 @@ final class LogIndex {
 
     private func attach() throws -> OpenFile {
         let file: OpenFile = try OpenFile.updatingInFolder("\(databasePath)-shm")
-        let isFirst: Bool = try file.tryLock(.exclusive, at: Self.usersLock)
-        let patience: Deadline = Deadline(after: .seconds(1))
-        if !isFirst { try file.lock(.shared, at: Self.usersLock, until: patience) }
+        let isFirst: Bool = try file.tryLock(at: Self.usersLock)
+        let deadline: Deadline = Deadline(after: .seconds(1))
+        if !isFirst { try file.lock(at: Self.usersLock, shared: true, until: deadline) }
         try file.reserve(LogIndexCopy.regionSize)
         if isFirst {
             try LogHeader.void(in: file)
-            try file.lock(.shared, at: Self.usersLock, until: patience)
+            try file.lock(at: Self.usersLock, shared: true, until: deadline)
         } else if try !LogHeader(in: file).coversWholeLog(of: databasePath),
             // While another program writes, its log is ahead of the index, and it goes by that header.
-            try file.tryLock(.exclusive, at: Self.firstLock)
+            try file.tryLock(at: Self.firstLock)
         {
             defer { file.unlock(at: Self.firstLock) }
             try LogHeader.void(in: file)

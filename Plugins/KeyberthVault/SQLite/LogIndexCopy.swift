@@ -1,6 +1,6 @@
 #if Vault
 import Glibc
-import KeyberthSystem
+import KeyberthPluginKit
 
 /// The memory that SQLite takes for the `-shm` file, and what that file held when the two were last compared.
 ///

@@ -29,7 +29,7 @@ final class LogIndexMethods {
                     return SQLITE_OK
                 }
                 return try index.lock(
-                    Int(first), count: Int(count), flags & SQLITE_SHM_SHARED != 0 ? .shared : .exclusive)
+                    Int(first), count: Int(count), shared: flags & SQLITE_SHM_SHARED != 0)
                     ? SQLITE_OK : SQLITE_BUSY
             }
         }

@@ -18,9 +18,9 @@ public struct BackendContext: Sendable {
     /// Tells the app's ``StoreConfiguration/onWarning``.
     package let warn: @Sendable (Finding) -> Void
     /// Whether the store is for snapshots, while the sessions are in another.
-    package var holdsOnlySnapshots: Bool = false
+    public internal(set) var holdsOnlySnapshots: Bool = false
 
-    private let plugins: [StorePlugin]
+    package let plugins: [StorePlugin]
 
     /// The context for the app's own group, or for `sharedGroup`.
     package init(

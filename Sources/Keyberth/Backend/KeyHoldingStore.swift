@@ -1,5 +1,5 @@
 /// A store that holds another store's key, in a place that may lose a write or be replaced as a whole.
-package protocol KeyHoldingStore: ErasableStore {
+public protocol KeyHoldingStore: ErasableStore {
     /// Nil if the provider saves a write before it answers. Otherwise a number that stays the same until the provider
     /// restarts, so that what is still there under another number is known to have been saved.
     func unsavedRun() async throws -> UInt64?

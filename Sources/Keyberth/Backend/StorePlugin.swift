@@ -1,4 +1,4 @@
-/// A backend that configuration can name. Plugins are plain values, passed to ``Stores/open(_:plugins:)``.
+/// A backend or a key source that configuration can name. Plugins are plain values, passed to ``Stores/open(_:plugins:)``.
 public struct StorePlugin: Sendable {
     enum Factory: Sendable {
         case secrets(@Sendable (BackendContext) async throws -> any SecretStore)
@@ -8,6 +8,10 @@ public struct StorePlugin: Sendable {
     /// The name in configuration, in lower case.
     public let name: String
     let factory: Factory
+    /// The `KeyProvider` of `KeyberthSealing`, if this is a key source and no backend.
+    package var keyProvider: (any Sendable)?
+    /// Whether it is known, without opening it, that several machines share its store.
+    package var isShared: Bool = false
 
     /// A backend for secrets, and thereby for sessions and snapshots.
     ///
@@ -30,8 +34,8 @@ public struct StorePlugin: Sendable {
 
 extension [StorePlugin] {
     func plugin(named name: String, at setting: String) throws -> StorePlugin {
-        if let match = first(where: { $0.name == name.lowercased() }) { return match }
-        let hint: String = Text.suggestion(for: name, among: map(\.name))
+        if let match = first(where: { $0.name == name.lowercased() && $0.keyProvider == nil }) { return match }
+        let hint: String = Text.suggestion(for: name, among: filter { $0.keyProvider == nil }.map(\.name))
         throw StoreError(
             .configuration,
             "\(setting) names the backend \(Text.quoted(name)), which is not among this program's plugins. \(hint)")

@@ -8,7 +8,8 @@ public struct BackendSettings: Hashable, Sendable, CustomStringConvertible, Cust
     public var protection: Protection?
     /// Whether what is saved stays on this device. The default is true where the backend offers it.
     public var thisDeviceOnly: Bool?
-    /// Where the key comes from: `file` (the default), `passphrase`, `secret-service` or `systemd-credential`.
+    /// Where the key comes from: `file` (the default), `passphrase`, `secret-service`, `systemd-credential`,
+    /// or the name of a key provider among the plugins.
     public var key: String?
     /// For the key `file`: a file of 64 hexadecimal digits that you provide, in place of one made on first use.
     public var keyFile: String?

@@ -52,10 +52,3 @@ package struct RecordReader {
         return offset - size..<offset
     }
 }
-
-extension StoreError {
-    package static func newerFormat(_ subject: String, version: Int) -> StoreError {
-        StoreError(
-            .newerFormat, "The \(subject) has format \(version), from a later release. Upgrade Keyberth to open it.")
-    }
-}

@@ -1,6 +1,6 @@
 /// A store that accepts a write while it cannot show the item. When it makes the write, it stores
 /// ``SecretDetails/resolved(over:)`` in place of the details that it was given.
-package protocol DeferringStore: SecretStore {}
+public protocol DeferringStore: SecretStore {}
 
 extension SecretDetails {
     /// It travels as an attribute, so that a waiting write keeps the format that every release reads.
@@ -27,7 +27,7 @@ extension SecretDetails {
     }
 
     /// The details to store in place of `old`, which is nil for a new item.
-    package func resolved(over old: SecretDetails?) -> SecretDetails {
+    public func resolved(over old: SecretDetails?) -> SecretDetails {
         guard let bits = attributes[Self.deferredAttribute].flatMap({ Int($0) }) else { return self }
         return keeping(SecretOptions.Fields(rawValue: bits), of: old ?? self)
     }

@@ -87,12 +87,13 @@ public final class SessionManager: Sendable {
     /// Waits until the account's session can be read, or is known to be missing. It shows no prompt.
     /// After `timeout`, it throws the reason why the store is still unavailable.
     public func waitUntilUnlocked(for account: AccountID, timeout: Duration) async throws {
-        let deadline: Deadline = Deadline(after: timeout)
-        var pause: Backoff = Backoff(from: .milliseconds(20), to: .milliseconds(400))
-        while case .temporarilyUnavailable(let reason) = try await SessionReader(storage).read(account) {
-            if deadline.hasPassed { throw reason.error }
-            try await Task.sleep(for: min(pause.next(), deadline.remaining))
+        var obstacle: UnavailableReason?
+        _ = try await Deadline(after: timeout).poll(pausing: .milliseconds(20) ... .milliseconds(400)) { () -> Void? in
+            let outcome: ReadOutcome<ActiveSession> = try await SessionReader(storage).read(account)
+            obstacle = if case .temporarilyUnavailable(let reason) = outcome { reason } else { nil }
+            return obstacle == nil ? () : nil
         }
+        if let obstacle { throw obstacle.error }
     }
 
     /// Signs the account out, at once and for good, and returns the clean-up that could not be done yet.

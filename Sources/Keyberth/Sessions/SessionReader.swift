@@ -19,12 +19,7 @@ package struct SessionReader: Sendable {
 
     /// The account's session, or nil if it is signed out. Throws if the store is unavailable.
     package func session(of account: AccountID) async throws -> ActiveSession? {
-        if let (generation, outcome) = try await storage.shortcut?.settledSession(of: account),
-            let stored = try outcome.get()
-        {
-            return ActiveSession(
-                generation: generation, record: try SessionRecord(decoding: stored.value), stored: stored)
-        }
+        if let settled = try await settledSession(of: account) { return settled }
         return try await storage.fence.reading { try await consistentSession(of: account) }.get()
     }
 
@@ -46,6 +41,19 @@ package struct SessionReader: Sendable {
         let found: Generation? = if let known { known } else { try await session(of: account)?.generation }
         guard let generation = found else { throw StoreError.signedOut(account) }
         return SnapshotOwner(generation) { try await current() == generation }
+    }
+
+    /// The session by the store's shortcut, in the usual case: no refresh is running, and there is no fence.
+    private func settledSession(of account: AccountID) async throws -> ActiveSession? {
+        var generation: Generation?
+        let outcome: ReadOutcome<StoredSecret>? = try await storage.shortcut?.read(afterEntriesOf: account, and: .store)
+        {
+            entry, fence in
+            generation = fence == nil && entry?.isSettled == true ? entry?.current : nil
+            return generation.map { .session(account, $0) }
+        }
+        guard let generation, let stored = try outcome?.get() else { return nil }
+        return ActiveSession(generation: generation, record: try SessionRecord(decoding: stored.value), stored: stored)
     }
 
     /// Reads the entry, the records and the entry again, until the two readings agree. Damage is returned and not

@@ -1,3 +1,5 @@
+import KeyberthSystem
+
 #if canImport(FoundationEssentials)
 package import FoundationEssentials
 #else

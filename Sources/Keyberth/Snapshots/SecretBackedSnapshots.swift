@@ -20,7 +20,7 @@ struct SecretBackedSnapshots: WidgetSnapshotStore {
         self.store = store
         details = context.settings.details(in: store)
         folder = "\(context.dataFolder)/snapshots-\(context.settings.backend.lowercased())"
-        locks = (store as? any JournalingStore)?.journal ?? FileLocks("\(folder)/locks")
+        locks = (store as? any JournalingStore)?.journal ?? LockFile("\(folder)/locks")
         timeout = context.timeout
     }
 
@@ -73,7 +73,7 @@ struct SecretBackedSnapshots: WidgetSnapshotStore {
             // The store may open again before clean-up runs. Until then, the marker hides the owner's snapshots.
             try await performFileWork(on: marker, within: timeout) { _ in
                 try AtomicFile.write([], to: marker, underLock: false)
-                _ = try OpenFile.updating(bell)
+                _ = try OpenFile.updating(changeSignal)
             }
             throw error
         }
@@ -86,15 +86,15 @@ struct SecretBackedSnapshots: WidgetSnapshotStore {
 
     func changes(of widget: WidgetID) -> AsyncThrowingStream<ReadOutcome<WidgetSnapshot>, any Error> {
         observeSnapshot {
-            let own: Signals? = try await (store as? any SignallingStore)?.changeSignals()
-            return [try FileWatcher.signals(for: bell)] + (own.map { [$0] } ?? [])
+            let own: ChangeSignals? = try await (store as? any SignallingStore)?.changeSignals()
+            return [try ChangeSignals.watching(changeSignal)] + (own.map { [$0] } ?? [])
         } read: {
             try await read(widget)
         }
     }
 
     /// A file that each writer holds open. Its closing wakes the watchers, even if the writer is killed.
-    private var bell: String { "\(folder)/changed" }
+    private var changeSignal: String { "\(folder)/changed" }
 
     /// A sign-out hides the owner's snapshots at once, however long it takes to blank them.
     private func hasEnded(_ owner: SnapshotOwner) async throws -> Bool {
@@ -106,7 +106,7 @@ struct SecretBackedSnapshots: WidgetSnapshotStore {
 
     private func changing<Value>(_ body: () async throws -> Value) async throws -> Value {
         try await locks.withLock("snapshots", waiting: timeout, for: "another process to finish its snapshot") {
-            let held: OpenFile = try StoreError.translating { try OpenFile.updating(bell) }
+            let held: OpenFile = try StoreError.translating { try OpenFile.updating(changeSignal) }
             defer { withExtendedLifetime(held) {} }
             return try await body()
         }
@@ -129,13 +129,5 @@ struct SecretBackedSnapshots: WidgetSnapshotStore {
             // Its owner is unknown and nobody can read it, so it shows nothing of the account.
             return
         }
-    }
-}
-
-extension SecretID {
-    package static let snapshotService: String = reservedPrefix + "snapshot"
-
-    package static func snapshot(_ widget: WidgetID) -> SecretID {
-        SecretID(reserved: "snapshot", account: widget.description)
     }
 }

@@ -1,4 +1,5 @@
 import Dispatch
+package import KeyberthSystem
 
 #if canImport(FoundationEssentials)
 import FoundationEssentials
@@ -8,7 +9,7 @@ import Foundation
 
 /// The stream behind ``WidgetSnapshotStore/changes(of:)``.
 package func observeSnapshot(
-    signals: @escaping @Sendable () async throws -> [Signals],
+    signals: @escaping @Sendable () async throws -> [ChangeSignals],
     read: @escaping @Sendable () async throws -> ReadOutcome<WidgetSnapshot>
 ) -> AsyncThrowingStream<ReadOutcome<WidgetSnapshot>, any Error> {
     // Throwing would end the stream, and the widget would miss the publish that mends the damage.

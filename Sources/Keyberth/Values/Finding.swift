@@ -30,8 +30,8 @@ public struct Finding: Hashable, Sendable {
         self.remedy = remedy
     }
 
-    /// A problem from an error, whose message gives the cause in its first sentence and then the remedy.
-    package init(_ subject: String, _ error: any Error) {
+    /// Makes a problem of an error, whose message gives the cause in its first sentence and then the remedy.
+    public init(_ subject: String, _ error: any Error) {
         let parts: [Substring] = "\(StoreError.translate(error))".split(separator: ". ", maxSplits: 1)
         let remedy: String? = parts.count == 2 ? String(parts[1]) : nil
         self.init(.problem, subject, "\(parts.first ?? "")\(remedy == nil ? "" : ".")", remedy: remedy)

@@ -90,6 +90,12 @@ extension StoreError {
         self = error as? StoreError ?? StoreError(.server, "It was stopped by an error of type \(type(of: error)).")
     }
 
+    /// The error for data that a later release wrote. `subject` completes "The … has format".
+    public static func newerFormat(_ subject: String, version: Int) -> StoreError {
+        StoreError(
+            .newerFormat, "The \(subject) has format \(version), from a later release. Upgrade Keyberth to open it.")
+    }
+
     /// Turns a `SystemError` into the public error, and leaves any other as it is.
     package static func translate(_ error: any Error) -> any Error {
         guard let error = error as? SystemError else { return error }
@@ -101,15 +107,20 @@ extension StoreError {
         }
     }
 
-    /// Runs `body`, letting no `SystemError` out.
-    package static func translating<Value>(_ body: () throws -> Value) throws -> Value {
+    /// Runs `body`, and turns a `SystemError` of `KeyberthPluginKit` into a store error.
+    public static func translating<Value>(_ body: () throws -> Value) throws -> Value {
         do { return try body() } catch { throw translate(error) }
     }
 
-    /// Runs a write, and says in a time-out that its outcome is unknown.
-    package static func writing<Value>(_ body: () async throws -> Value) async throws -> Value {
+    /// The same for work that suspends.
+    public static func translating<Value>(_ body: () async throws -> Value) async throws -> Value {
+        do { return try await body() } catch { throw translate(error) }
+    }
+
+    /// Runs a backend's write, and adds to a time-out that the outcome is unknown.
+    public static func writing<Value>(_ body: () async throws -> Value) async throws -> Value {
         do {
-            return try await body()
+            return try await translating(body)
         } catch let error as StoreError where error.code == .timedOut {
             throw StoreError(.timedOut, "\(error.message) The change may or may not have been applied.")
         }

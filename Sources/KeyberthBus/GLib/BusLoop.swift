@@ -1,10 +1,11 @@
 #if SecretService
-package import KeyberthSystem
+import Keyberth
+public import KeyberthPluginKit
 
 /// One reference to a GLib object whose methods are safe on any thread.
-package final class BusObject: @unchecked Sendable {
-    package let pointer: CPointer
-    package let glib: GLib
+public final class BusObject: @unchecked Sendable {
+    public let pointer: CPointer
+    public let glib: GLib
 
     init(owning pointer: CPointer, of glib: GLib) {
         self.pointer = pointer
@@ -15,9 +16,9 @@ package final class BusObject: @unchecked Sendable {
 }
 
 /// A thread with a GLib main loop of its own, so that the app need not run one and its own is not disturbed.
-package final class BusLoop: @unchecked Sendable {
+public final class BusLoop: @unchecked Sendable {
     /// Calls a GLib function that ends in a cancellable, a callback and the callback's data.
-    package typealias Start = @Sendable (CPointer, GLib.Done, CPointer) -> Void
+    public typealias Start = @Sendable (CPointer, GLib.Done, CPointer) -> Void
 
     private final class Box<Content> {
         let content: Content
@@ -61,7 +62,7 @@ package final class BusLoop: @unchecked Sendable {
     }
 
     /// Makes a `GAsyncInitable` object. `subject` completes "Timed out waiting for …".
-    package func make(until deadline: Deadline, waitingFor subject: String, _ start: @escaping Start)
+    public func make(until deadline: Deadline, waitingFor subject: String, _ start: @escaping Start)
         async throws -> BusObject
     {
         let promise: Promise<BusObject> = Promise()

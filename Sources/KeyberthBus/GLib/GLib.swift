@@ -1,16 +1,16 @@
 #if SecretService
-import KeyberthSystem
+import KeyberthPluginKit
 import Synchronization
 
 /// A pointer to something that a C library owns.
-package typealias CPointer = UnsafeMutableRawPointer
-package typealias CString = UnsafePointer<CChar>
+public typealias CPointer = UnsafeMutableRawPointer
+public typealias CString = UnsafePointer<CChar>
 
 /// The functions of GLib that are used. It is loaded at the first connection, so a program that needs no bus runs
 /// without it.
-package final class GLib: Sendable {
+public final class GLib: Sendable {
     /// `GAsyncReadyCallback`
-    package typealias Done = @convention(c) (CPointer?, CPointer?, CPointer?) -> Void
+    public typealias Done = @convention(c) (CPointer?, CPointer?, CPointer?) -> Void
     typealias ClosedHandler = @convention(c) (CPointer?, Int32, CPointer?, CPointer) -> Void
     typealias ClosureRelease = @convention(c) (CPointer, CPointer?) -> Void
 
@@ -63,7 +63,7 @@ extension BusLoop {
     private static let running: Mutex<BusLoop?> = Mutex(nil)
 
     /// Loads GLib and starts the loop, once. A failure is not remembered, so installing the library mends it.
-    package static func shared() throws -> BusLoop {
+    public static func shared() throws -> BusLoop {
         try running.withLock { running in
             let loop: BusLoop = try running ?? BusLoop(GLib())
             running = loop

@@ -72,14 +72,14 @@ extension GVariant {
 
 extension GLib {
     /// Copies a variant that another library made, and frees it.
-    package func value(taking made: CPointer) -> BusValue {
+    public func value(taking made: CPointer) -> BusValue {
         let owned: CPointer = variant.claimIfFloating(made)
         defer { variant.release(owned) }
         return variant.value(of: owned)
     }
 
     /// Lends a value as a variant. Throws unless it has this signature.
-    package func lend<Result>(_ value: BusValue, as signature: String, to body: (CPointer) -> Result) throws -> Result {
+    public func lend<Result>(_ value: BusValue, as signature: String, to body: (CPointer) -> Result) throws -> Result {
         try variant.lend(value) { lent in
             guard String(cString: variant.signature(lent)) == signature else { throw BusError.malformed }
             return body(lent)

@@ -1,5 +1,5 @@
 #if SecretService
-import KeyberthSystem
+import KeyberthPluginKit
 
 /// GLib's functions for values.
 final class GVariant: Sendable {

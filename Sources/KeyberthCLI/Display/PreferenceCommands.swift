@@ -1,3 +1,4 @@
+import FoundationEssentials
 import Keyberth
 import KeyberthPreferences
 
@@ -9,7 +10,7 @@ extension Command {
             details: "Text needs its JSON quotes, as in '\"metric\"'. Preferences are not encrypted."
         ) { call in
             let value: JSON = try JSON(parsing: Array(call.operands[1].utf8), of: "value")
-            try await preferences(call).update { try $0.set(value, named: call.operands[0]) }
+            try await preferences(call).update { try $0.set(json: Data(value.bytes), named: call.operands[0]) }
             try call.report(JSON(["key": .string(call.operands[0])]))
         },
         Command(
@@ -18,13 +19,13 @@ extension Command {
             guard let value = try await preferences(call).values().json(named: call.operands[0]) else {
                 throw StoreError(.missing, "There is no preference \(Text.quoted(call.operands[0])).")
             }
-            try Console.print(value.text)
+            try Console.print(String(decoding: value, as: UTF8.self))
         },
         Command(
             name: "prefs delete", operands: ["KEY"], options: [suite, group],
             summary: "Remove a shared preference, if there is one."
         ) { call in
-            try await preferences(call).update { try $0.set(nil, named: call.operands[0]) }
+            try await preferences(call).update { try $0.set(json: nil, named: call.operands[0]) }
             try call.report(JSON(["key": .string(call.operands[0])]))
         },
         Command(

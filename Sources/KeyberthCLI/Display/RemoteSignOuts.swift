@@ -8,13 +8,19 @@ struct RemoteSignOuts: Sendable {
 
     private let configuration: StoreConfiguration
     private let snapshots: any WidgetSnapshotStore
+    private let plugins: [StorePlugin]
     private let widget: WidgetID
 
     /// Nil unless the sessions are in a database and the snapshots are not.
-    init?(of widget: WidgetID, in snapshots: any WidgetSnapshotStore, _ configuration: StoreConfiguration) {
+    init?(
+        of widget: WidgetID, in snapshots: any WidgetSnapshotStore, _ configuration: StoreConfiguration,
+        plugins: [StorePlugin]
+    ) {
         let backends: [String] = [configuration.sessions, configuration.snapshots].map { $0.backend.lowercased() }
-        guard backends[0] == "postgres", backends[1] != "postgres" else { return nil }
-        (self.configuration, self.snapshots, self.widget) = (configuration, snapshots, widget)
+        guard backends[0] != backends[1], plugins.contains(where: { $0.name == backends[0] && $0.isShared }) else {
+            return nil
+        }
+        (self.configuration, self.snapshots, self.widget, self.plugins) = (configuration, snapshots, widget, plugins)
     }
 
     /// Returns after the first look, or after a moment if the database is slow, and goes on looking.
@@ -24,12 +30,12 @@ struct RemoteSignOuts: Sendable {
             var stores: Stores?
             repeat {
                 if (try? await snapshots.read(widget).get())?.owner != nil {
-                    if stores == nil { stores = try? await Stores.open(configuration, plugins: Invocation.plugins) }
+                    if stores == nil { stores = try? await Stores.open(configuration, plugins: plugins) }
                     await stores?.blankSnapshotsEndedElsewhere()
                 }
                 firstLook.settle(.success(()))
             } while (try? await Task.sleep(for: Self.interval)) != nil
         }
-        try? await firstLook.value(until: Deadline(after: Self.interval)) { CancellationError() }
+        try? await firstLook.value(until: Deadline(after: Self.interval), waitingFor: "the sessions")
     }
 }

@@ -104,8 +104,8 @@ extension Command {
     {
         if call.arguments.has(.passphraseFile) { return try await call.openStores().snapshots }
         let configuration: StoreConfiguration = try call.configuration()
-        let store: any WidgetSnapshotStore = try await Stores.openSnapshots(configuration, plugins: Invocation.plugins)
-        if let widget { await RemoteSignOuts(of: widget, in: store, configuration)?.follow() }
+        let store: any WidgetSnapshotStore = try await Stores.openSnapshots(configuration, plugins: call.plugins)
+        if let widget { await RemoteSignOuts(of: widget, in: store, configuration, plugins: call.plugins)?.follow() }
         return store
     }
 }

@@ -22,7 +22,7 @@ extension Command {
         let bars: StageBars = StageBars()
         defer { bars.finish() }
         let report: MigrationReport = try await Stores.migrate(
-            from: source, to: target, plugins: Invocation.plugins, options: options, progress: bars.show)
+            from: source, to: target, plugins: call.plugins, options: options, progress: bars.show)
         bars.finish()
         report.skipped.note("Did not move the")
         let steps: [String] = call.stepsAfterMigrating(to: target, in: file)
@@ -65,7 +65,7 @@ extension Invocation {
     /// Nil if the target needs none.
     fileprivate func passphrase(of target: StoreConfiguration, after source: StoreConfiguration) async throws -> Secret?
     {
-        let stores: Stores = try await Stores(unchecked: target, plugins: Self.plugins)
+        let stores: Stores = try await Stores(unchecked: target, plugins: plugins)
         stores.opened.allowRelocation()
         guard stores.usesPassphrase else { return nil }
         var isNew: Bool = source.sessions.changesOnlyKey(to: target.sessions)

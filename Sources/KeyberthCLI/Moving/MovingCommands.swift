@@ -14,7 +14,7 @@ extension Command {
         let configuration: StoreConfiguration = try call.configuration()
         let named: [String] = [Option.config, .passphraseFile].compactMap(call.arguments.value)
         let report: ErasureReport = try await Stores.eraseAndReport(
-            configuration, plugins: Invocation.plugins, keeping: named)
+            configuration, plugins: call.plugins, keeping: named)
         if !call.wantsJSON { report.left.note("Left") }
         try call.confirm(
             JSON(["erased": .bool(true), "left": report.left.json]),

@@ -1,29 +1,11 @@
 import FoundationEssentials
 import Keyberth
-import KeyberthPostgres
-import KeyberthPreferences
-import KeyberthSecretService
-import KeyberthVault
 
 /// What a running command is given: its arguments, its stores and its terminal.
 struct Invocation: Sendable {
     let arguments: Arguments
+    let plugins: [StorePlugin]
     let environment: [String: String] = ProcessInfo.processInfo.environment
-
-    /// The backends that this build has.
-    static var plugins: [StorePlugin] {
-        var plugins: [StorePlugin] = [.preferences]
-        #if Vault
-        plugins.append(.vault)
-        #endif
-        #if SecretService
-        plugins.append(.secretService)
-        #endif
-        #if Postgres
-        plugins.append(.postgres)
-        #endif
-        return plugins
-    }
 
     var operands: [String] { arguments.operands }
     var wantsJSON: Bool { arguments.has(.json) }
@@ -54,13 +36,13 @@ struct Invocation: Sendable {
 
     /// The same for the session commands, which a bad `oauth` section stops only when they need the server.
     func openStoresWithAnyOAuth() async throws -> Stores {
-        let stores: Stores = try await Stores.open(try configurationWithAnyOAuth(), plugins: Self.plugins)
+        let stores: Stores = try await Stores.open(try configurationWithAnyOAuth(), plugins: plugins)
         try await unlockIfAsked(stores)
         return stores
     }
 
     func openStoresAsTheyAre() async throws -> Stores {
-        try await Stores.open(try configuration(), plugins: Self.plugins)
+        try await Stores.open(try configuration(), plugins: plugins)
     }
 
     func unlockIfAsked(_ stores: Stores) async throws {

@@ -41,7 +41,7 @@ extension Command {
         var findings: [Finding] = []
         let configuration: StoreConfiguration = try call.configurationWithAnyOAuth()
         do {
-            let stores: Stores = try await Stores(unchecked: configuration, plugins: Invocation.plugins)
+            let stores: Stores = try await Stores(unchecked: configuration, plugins: call.plugins)
             try await call.unlockIfAsked(stores)
             findings = await stores.examine()
             _ = try configuration.authority()

@@ -62,7 +62,7 @@ struct FileNames: Sendable {
     }
 
     /// Takes the lock that the writer of a draft holds for as long as it lives.
-    func lock(draft: String, waiting patience: Duration) async throws -> LockFile.Held? {
+    func lock(draft: String, waiting timeout: Duration) async throws -> LockFile.Held? {
         let parent: String = try await performFileWork(on: draft, within: timeout) { _ in
             do {
                 try Folder.make(Folder.parent(of: draft))
@@ -76,7 +76,7 @@ struct FileNames: Sendable {
         }
         do {
             return try await locks.lock(
-                "\(parent)/\(Folder.lastComponent(of: draft))", until: Deadline(after: patience))
+                "\(parent)/\(Folder.lastComponent(of: draft))", until: Deadline(after: timeout))
         } catch {
             throw StoreError.translate(error)
         }

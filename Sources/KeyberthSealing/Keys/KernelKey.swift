@@ -2,7 +2,7 @@
 import CKeyutils
 import Glibc
 import Keyberth
-import KeyberthSystem
+import KeyberthPluginKit
 import Synchronization
 
 /// One key in the user's kernel keyring, where every process of the user finds it until reboot. No call blocks.

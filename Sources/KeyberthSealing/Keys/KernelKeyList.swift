@@ -1,6 +1,6 @@
 #if Sodium
 import Keyberth
-import KeyberthSystem
+import KeyberthPluginKit
 
 /// The numbers of the keys that unlocks have left in the kernel, kept in the spare words of the lock flag's file.
 ///

@@ -1,17 +1,21 @@
 #if Sodium
 import Keyberth
+import KeyberthPluginKit
 import Synchronization
 
 /// Makes and opens a store's keys, and hands out a class key only when the lock state allows.
 final class KeyKeeper: Sendable {
     private struct Loaded {
         let keyset: Keyset
-        /// The storage's stamp from before the header was read.
-        let stamp: UInt64?
+        /// The storage's version from before the header was read.
+        let version: UInt64?
     }
 
     let storage: any SealedStorage
+    let versions: (any VersionedStorage)?
     let group: String
+    /// The folder of a storage that is not shared.
+    let localFolder: String?
     let source: KeySource
     let unlocked: UnlockedKeys
     /// Nil in a shared store, which has no device key.
@@ -22,24 +26,27 @@ final class KeyKeeper: Sendable {
 
     init(storage: any SealedStorage, context: BackendContext, isShared: Bool) async throws {
         self.storage = storage
+        versions = storage as? any VersionedStorage
         group = context.group
+        localFolder = isShared ? nil : context.dataFolder
         source = try await KeySource(context, isShared: isShared)
         unlocked = UnlockedKeys(context)
-        deviceKeyFile = isShared ? nil : KeyFile(path: "\(context.keyFolder)/device.key", subject: "device key")
+        deviceKeyFile =
+            isShared ? nil : KeyFile(path: "\(context.keyFolder)/\(KeyFile.deviceKeyName)", subject: "device key")
         timeout = context.timeout
         warn = context.warn
     }
 
     /// The keys last seen, which the storage may since have replaced. Nil if the store has not been made.
     func keyset() async throws -> Keyset? {
-        if let known = loaded.withLock({ $0 }), known.stamp == wholeStamp { return known.keyset }
+        if let known = loaded.withLock({ $0 }), known.version == headerVersion { return known.keyset }
         return try await reload()
     }
 
     /// The keys of the header as it is now.
     @discardableResult
     func reload() async throws -> Keyset? {
-        let stamp: UInt64? = wholeStamp
+        let version: UInt64? = headerVersion
         guard let entry = try await header()?.keys.current else {
             loaded.withLock { $0 = nil }
             if source.isPassphrase { throw notInitialized }
@@ -49,7 +56,7 @@ final class KeyKeeper: Sendable {
         // An unlock puts back public keys that were replaced, under the same epoch.
         if keyset?.entry.publicKeys != entry.publicKeys { keyset = nil }
         if keyset?.epoch != entry.epoch || (try? keyset?.deviceKey.get()) == nil { keyset = try await open(entry) }
-        loaded.withLock { $0 = keyset.map { Loaded(keyset: $0, stamp: stamp) } }
+        loaded.withLock { $0 = keyset.map { Loaded(keyset: $0, version: version) } }
         return keyset
     }
 
@@ -91,18 +98,19 @@ final class KeyKeeper: Sendable {
         let root: RootKeys = RootKeys()
         let slot: KeyHeader.Slot = try await newSlot(for: root, passphrase: passphrase)
         let entry: KeyHeader.Entry = try await entry(for: root, slot: slot, origin: root.epoch)
-        if try await storage.create(KeyHeader(current: entry).stored) { return root }
-        try await source.erase(keyOf: slot)
-        return nil
+        guard try await storage.replaceHeader(nil, with: KeyHeader(current: entry).stored) else {
+            try await source.removeKey(of: slot)
+            return nil
+        }
+        if let finding = try? await fileSystemFinding() { warn(finding) }
+        return root
     }
 
     /// Wraps the keys under this source's key, which is made if it is Keyberth's to make.
     func newSlot(for root: RootKeys, passphrase: Secret?) async throws -> KeyHeader.Slot {
-        let (label, stretch): (String, PassphraseStretch?) = (
-            source.newLabel(), source.isPassphrase ? PassphraseStretch() : nil
-        )
-        let key: Secret = try await source.key(labelled: label, passphrase: passphrase, stretch: stretch, mayMake: true)
-        return root.slot(source: label, stretch: stretch, key: key)
+        let made: (key: Secret, source: String, stretch: PassphraseStretch?) = try await source.makeKey(
+            passphrase: passphrase)
+        return root.slot(source: made.source, stretch: made.stretch, key: made.key)
     }
 
     func header() async throws -> (stored: StoredHeader, keys: KeyHeader)? {
@@ -116,9 +124,8 @@ final class KeyKeeper: Sendable {
         let slot: KeyHeader.Slot = try slot(in: entry)
         let key: Secret
         do {
-            key = try await source.key(
-                labelled: slot.source, passphrase: passphrase, stretch: slot.stretch, mayMake: false)
-        } catch let error as StoreError where error.code == .keyUnavailable && !slot.source.hasPrefix(source.name) {
+            key = try await source.key(of: slot, passphrase: passphrase)
+        } catch let error as StoreError where error.code == .keyUnavailable && slot.sourceName != source.name {
             throw mismatch(slot)
         }
         guard let root = RootKeys(opening: slot, epoch: entry.epoch, with: key) else {
@@ -168,7 +175,7 @@ final class KeyKeeper: Sendable {
             remedy: "Run `keyberth unlock`, which puts the right one back.")
     }
 
-    private var wholeStamp: UInt64? { storage.changeStamp(forAccount: [])?.whole }
+    private var headerVersion: UInt64? { versions?.version(ofAccount: nil) }
 
     private func open(_ entry: KeyHeader.Entry) async throws -> Keyset {
         _ = try slot(in: entry)
@@ -176,8 +183,8 @@ final class KeyKeeper: Sendable {
         _ = try unlocked.flag.counts()
         let device: Result<(key: Secret, base: Secret), StoreError> = try await openWithDeviceKey(entry)
         var base: Secret? = try? device.get().base
-        // A key file is tried even when the device key would do, so that nothing is written once it is lost.
-        if source.isFile || (base == nil && !source.isPassphrase) {
+        // A provider is asked even when the device key would do, so that nothing is written once its key is lost.
+        if source.needsNoUnlock || (base == nil && !source.isPassphrase) {
             base = try await openSlot(of: entry, passphrase: nil).root.keys(.base, deviceKey: nil)
         }
         guard let base = try base ?? unlocked.anywhere(.base, epoch: entry.epoch) else {
@@ -185,7 +192,7 @@ final class KeyKeeper: Sendable {
         }
         let keyset: Keyset = try Keyset(entry, base: base, deviceKey: device.map(\.key))
         try checkOwner(of: keyset)
-        try await storage.recognize(origin: keyset.origin)
+        try await (storage as? any RelocatableStorage)?.recognize(identity: keyset.origin)
         return keyset
     }
 
@@ -200,11 +207,10 @@ final class KeyKeeper: Sendable {
             warn(replacedPublicKey(.warning))
         }
         // What the keyring guards is fetched for each use, so that its lock is the store's.
-        if source.isFile { unlocked.hold(tier, of: root, deviceKey: deviceKey, since: counts) }
+        if source.needsNoUnlock { unlocked.hold(tier, of: root, deviceKey: deviceKey, since: counts) }
         return root.keys(tier, deviceKey: deviceKey)
     }
 
-    /// Any plain key may come by any route, so a key file can become a systemd credential.
     private func slot(in entry: KeyHeader.Entry) throws -> KeyHeader.Slot {
         if let slot = entry.slots.first(where: { ($0.stretch != nil) == source.isPassphrase }) { return slot }
         throw entry.slots.first.map(mismatch)
@@ -215,7 +221,7 @@ final class KeyKeeper: Sendable {
         StoreError(
             .configuration,
             "The configuration names the key \"\(source.name)\", but \(storage.name) was made with "
-                + "\(Text.quoted(String(slot.source.prefix { $0 != ":" }))). Set \"key\" back to that; "
+                + "\(Text.quoted(slot.sourceName)). Set \"key\" back to that; "
                 + "`keyberth migrate --to CONFIG` changes it.")
     }
 }

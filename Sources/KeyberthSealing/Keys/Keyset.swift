@@ -12,8 +12,6 @@ final class Keyset: Sendable {
     let alwaysKeys: Secret
     /// The class B public keys: portable, then device-bound.
     let publicKeys: Secret
-    /// The row that a migration's fence would be in, which every session read asks about.
-    let fenceID: [UInt8]
     /// Nil if release 1.0.0 made these keys, and nothing has been written since.
     let ownership: Ownership?
     /// Whether the storage was seen to hold rows of these keys, or none.
@@ -30,7 +28,6 @@ final class Keyset: Sendable {
         guard base.count == 2 * Sodium.keySize else { throw damage }
         detailsKey = Self.detailsKey(from: base)
         indexKey = Sodium.derive(3, from: base.key(0))
-        fenceID = Self.rowID(.journal(.store), indexKey: indexKey)
         alwaysKeys = Secret(keyFrom: RootKeys.expand([base.key(1)], deviceKey: try? deviceKey.get()))
         guard
             let keys = Cipher.open(entry.publicKeys, key: detailsKey, binding: RootKeys.binding("public", entry.epoch))

@@ -1,6 +1,6 @@
 #if Sodium
 import Keyberth
-import KeyberthSystem
+import KeyberthPluginKit
 import Synchronization
 
 /// Where class keys stay while they are unlocked: in the kernel for every process, or in this process alone.

@@ -10,6 +10,15 @@ enum FoundRow: Sendable {
 
     var size: Int { if case .row(let row) = self { row.size } else { 250 } }
 
+    /// What a journal makes of it.
+    var entry: JournalEntry? {
+        switch self {
+        case .absent: nil
+        case .journal(let entry, _): entry
+        case .damaged, .row: .damaged
+        }
+    }
+
     var version: Int64 {
         switch self {
         case .absent: 0

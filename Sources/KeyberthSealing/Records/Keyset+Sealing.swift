@@ -2,16 +2,12 @@
 import Keyberth
 
 extension Keyset {
-    static func rowID(_ id: SecretID, indexKey: Secret) -> [UInt8] {
-        Sodium.hash(Array("i\(id.service)\0\(id.account)".utf8), key: indexKey, size: 16)
-    }
-
-    func rowID(_ id: SecretID) -> [UInt8] { Self.rowID(id, indexKey: indexKey) }
+    func rowID(_ id: SecretID) -> [UInt8] { hash("i\(id.service)\0\(id.account)") }
     func hash(service: String) -> [UInt8] { hash("s\(service)") }
     func hash(account: String) -> [UInt8] { hash("a\(account)") }
 
     /// A row with its names and details sealed, and no value yet.
-    func row(for id: SecretID, kind: SealedRow.Kind, details: SecretDetails, payload: [UInt8], version: Int64)
+    func row(for id: SecretID, kind: RowKind, details: SecretDetails, payload: [UInt8], version: Int64)
         -> SealedRow
     {
         let writer: RecordWriter = RecordWriter()
@@ -49,10 +45,6 @@ extension SecretID {
 
     static func journal(_ account: AccountID) -> SecretID {
         SecretID(checkedService: journalService, account: account.description)
-    }
-
-    var rowKind: SealedRow.Kind {
-        !isReserved ? .item : service == Self.snapshotService ? .snapshot : generation == nil ? .item : .session
     }
 }
 #endif

@@ -29,17 +29,6 @@ final class OpenRow: Sendable {
         value = row.value
     }
 
-    /// For a row that was just sealed from these very parts.
-    init(_ row: SealedRow, id: SecretID, details: SecretDetails, payload: [UInt8], keyset: Keyset) {
-        self.id = id
-        self.details = details
-        self.payload = payload
-        self.keyset = keyset
-        version = row.version
-        binding = row.valueBinding(details)
-        value = row.value
-    }
-
     /// Roughly the memory it takes.
     var size: Int {
         value.count + payload.count

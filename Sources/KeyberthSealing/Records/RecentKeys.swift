@@ -1,6 +1,7 @@
 #if Sodium
 import Dispatch
 import Keyberth
+import KeyberthPluginKit
 import Synchronization
 
 /// The last answers to "which key opens this?", so that a run of reads does not ask the kernel each time.

@@ -1,97 +1,71 @@
 #if Sodium
-package import Keyberth
+public import Keyberth
+public import KeyberthSystem
 
-/// A table of sealed rows and one header: all that SQLite or PostgreSQL has to provide. It never sees a key or a name.
+/// A table of sealed rows and one header: all that a database has to provide. It never sees a key or a name.
 ///
-/// Every call has a deadline, honours cancellation and throws `StoreError`. A write is durable when it returns.
-package protocol SealedStorage: Sendable {
+/// One value serves one `context.group`. Every call ends within `context.timeout`, honours cancellation and throws
+/// `StoreError`. A change is durable when it returns, and every read that starts later sees it.
+public protocol SealedStorage: Sendable {
     /// Names the storage in messages, without any password: "the vault /path" or "the PostgreSQL database".
     var name: String { get }
     /// Locks among all users of the storage.
     var locks: any NamedLocks { get }
 
-    /// The header, or nil if the storage has not been made. It makes nothing.
+    /// The header, or nil if the storage has not been made. Nil reads as a sign-out, so a loss must throw.
     func header() async throws -> StoredHeader?
 
-    /// Makes the storage with this header, and says whether it did. If a rival was first, it changes nothing.
-    func create(_ header: StoredHeader) async throws -> Bool
-
-    /// Replaces the header if it still equals `old`, and says whether it did. The epoch stays the same.
-    func replaceHeader(_ old: StoredHeader, with new: StoredHeader) async throws -> Bool
+    /// Replaces the header if it still equals `old`, and says whether it did. Nil stands for a storage that has not
+    /// been made, which this call then makes.
+    func replaceHeader(_ old: StoredHeader?, with new: StoredHeader) async throws -> Bool
 
     /// The matching rows and the header's epoch, from one instant.
-    func rows(_ selection: RowSelection) async throws -> RowSet
+    func rows(_ query: RowQuery) async throws -> RowSet
 
-    /// Applies the change in one transaction, unless the header's epoch is not `epoch`.
-    func apply(_ change: RowChange, epoch: Int64) async throws -> RowChange.Outcome
+    /// Applies all of the changes or none, in one step. No two of them have the same id.
+    func apply(_ batch: [RowChange], epoch: Int64) async throws -> RowChange.Outcome
 
-    /// Re-encrypts up to `limit` rows that have no staged copy yet, and stages the results in one transaction.
-    /// A later change to a row discards its staged copy. Returns how many rows are staged, and how many there are.
-    func stageRotation(limit: Int, _ transform: @escaping @Sendable (SealedRow) throws -> SealedRow) async throws
-        -> WorkProgress
-
-    /// In one transaction that keeps writers out: stages what is left, puts the staged rows in place of all rows, and
-    /// replaces the header. Returns false, and changes nothing, if the header no longer equals `old`.
-    func finishRotation(
+    /// Puts what `transform` makes of each row in its place, and replaces the header, in one step that no write comes
+    /// between. The new rows have other ids. It changes nothing, and returns false, if the header is not `old`.
+    /// It may take longer than the time-out.
+    func rewriteAll(
         from old: StoredHeader, to new: StoredHeader, _ transform: @escaping @Sendable (SealedRow) throws -> SealedRow
     ) async throws -> Bool
+
+    /// Does a part of the coming ``rewriteAll(from:to:_:)`` ahead, so that writers are kept out only briefly.
+    /// It is called until it is complete or makes no progress. By default it does nothing.
+    func prepareRewrite(limit: Int, _ transform: @escaping @Sendable (SealedRow) throws -> SealedRow) async throws
+        -> WorkProgress
 
     /// Removes the header and every row, even if they are damaged.
     func erase() async throws
 
-    /// A stamp that changes before any row with this account hash does, or the header. It waits for no lock.
-    /// Nil if there is none to be had, and nothing may be cached: a shared database always answers nil.
-    func changeStamp(forAccount hash: [UInt8]) -> ChangeStamp?
-
-    /// Whether both stamps still stand. Every session read asks, and one look at the storage can answer for both.
-    func areCurrent(_ first: AccountStamp, _ second: AccountStamp) -> Bool
-
-    /// Yields after another machine made a change that ``RowChange/wakesWatchers``, or may have.
-    /// Nil for local storage.
-    func snapshotSignals() async throws -> Signals?
-
-    /// Tells which store has answered: `origin` stays the same through every rekey. Throws if another was expected.
-    func recognize(origin: Int64) async throws
-
-    /// Lets ``header()`` answer nil, although this machine has used the store elsewhere.
-    func allowRelocation()
-
-    /// Records that the configured place is the right one, even if nothing is stored there.
-    func finishRelocation() async throws
+    /// Yields after another machine has applied a change that ``RowChange/isWatched``, or may have.
+    /// By default there are no signals, which suits a storage of one machine.
+    func changeSignals() async throws -> ChangeSignals?
 }
-
-package typealias AccountStamp = (hash: [UInt8], stamp: ChangeStamp)
 
 extension SealedStorage {
-    package func areCurrent(_ first: AccountStamp, _ second: AccountStamp) -> Bool {
-        changeStamp(forAccount: first.hash) == first.stamp && changeStamp(forAccount: second.hash) == second.stamp
-    }
+    /// Does nothing.
+    public func prepareRewrite(limit: Int, _ transform: @escaping @Sendable (SealedRow) throws -> SealedRow)
+        async throws -> WorkProgress
+    { WorkProgress(completed: 0, total: 0) }
 
-    // Storage in the app's own folder has no other place to be.
-    package func recognize(origin: Int64) async throws {}
-    package func allowRelocation() {}
-    package func finishRelocation() async throws {}
+    /// Returns nil.
+    public func changeSignals() async throws -> ChangeSignals? { nil }
 }
 
-package struct StoredHeader: Hashable, Sendable {
+/// A store's wrapped keys.
+public struct StoredHeader: Hashable, Sendable {
     /// The identity of the keys that the rows are sealed under. It is positive, and changes only at a rekey.
-    package let epoch: Int64
-    package let bytes: [UInt8]
+    public let epoch: Int64
+    /// What to store with it.
+    public let bytes: [UInt8]
 
-    package init(epoch: Int64, bytes: [UInt8]) {
+    /// Makes a header from what was stored.
+    public init(epoch: Int64, bytes: [UInt8]) {
         self.epoch = epoch
         self.bytes = bytes
-    }
-}
-
-package struct ChangeStamp: Hashable, Sendable {
-    /// Moves when the header does.
-    package let whole: UInt64
-    package let bucket: UInt64
-
-    package init(whole: UInt64, bucket: UInt64) {
-        self.whole = whole
-        self.bucket = bucket
     }
 }
 #endif

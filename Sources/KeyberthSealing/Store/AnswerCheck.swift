@@ -10,13 +10,13 @@ struct AnswerCheck: Sendable {
     let group: String
 
     /// Throws if a look-up by id brought another row.
-    func confirm(_ rows: [SealedRow], answer selection: RowSelection) throws {
-        if case .one(let id) = selection, rows.contains(where: { $0.id != id }) { throw wrongRow }
+    func confirm(_ rows: [SealedRow], answer query: RowQuery) throws {
+        if query.filter == nil, rows.contains(where: { !query.ids.contains($0.id) }) { throw wrongRow }
     }
 
     /// Throws if the row's sealed names are not the ones that it was found by.
-    func confirm(_ row: OpenRow, belongsTo selection: RowSelection?) throws {
-        switch selection {
+    func confirm(_ row: OpenRow, belongsTo filter: RowQuery.Filter) throws {
+        switch filter {
         case .account(let hash) where row.keyset.hash(account: row.id.account) != hash: throw wrongRow
         case .service(let hash) where row.keyset.hash(service: row.id.service) != hash: throw wrongRow
         default: return
@@ -38,7 +38,7 @@ struct AnswerCheck: Sendable {
     private func countForeignRows(_ keyset: Keyset) async throws -> Int {
         var count: Int = 0
         for limit in [1, Self.sampleSize] {
-            let sample: RowSet = try await storage.rows(.page(after: [], limit: limit, withValues: false))
+            let sample: RowSet = try await storage.rows(RowQuery(filter: .all, limit: limit))
             // A rekey or an erasure came after the answer that is being checked.
             guard sample.epoch == keyset.epoch else { return 0 }
             count = try sample.rows.contains { try isOwn($0, keyset) } ? 0 : sample.rows.count

@@ -12,15 +12,10 @@ extension SealedStore: ExaminableStore, NamelessCountingStore {
 
     package func examine() async -> [Finding] {
         var findings: [Finding] = [protectionFinding] + keyFileFindings
-        findings += await (keeper.source.holder as? any ExaminableStore)?.examine() ?? []
+        findings += await (keeper.source.keyring?.store as? any ExaminableStore)?.examine() ?? []
         findings.append(kernelKeyringFinding)
         do {
-            if let local = storage as? any LocalStorage,
-                let place = try await performFileWork(
-                    on: storage.name, within: keeper.timeout, { _ in local.placeFinding })
-            {
-                findings.append(place)
-            }
+            if let place = try await keeper.fileSystemFinding() { findings.append(place) }
             guard let header = try await keeper.header() else {
                 if usesPassphrase { throw keeper.notInitialized }
                 return findings + [Finding(.ok, "records", "Nothing is stored yet in \(storage.name).")]
@@ -50,18 +45,20 @@ extension SealedStore: ExaminableStore, NamelessCountingStore {
 
     private var protectionFinding: Finding {
         let guarded: String =
-            switch keeper.source.kind {
-            case .passphrase:
+            switch keeper.source.provider {
+            case nil:
                 "against a stolen disk or backup, and against the user's other programs while locked. Class D and the names of items need only the device key"
-            case .keyring: "against a stolen disk or backup as well as the keyring's password does"
-            case .file(let file, _):
-                "against a copy of the data alone. Whoever also reads \(file.path) has everything, so locking is advisory"
+            case is KeyringKeyProvider: "against a stolen disk or backup as well as the keyring's password does"
+            case let provider as FileKeyProvider:
+                "against a copy of the data alone. Whoever also reads \(provider.file.path) has everything, so locking is advisory"
+            default:
+                "against a copy of the data alone. Whoever may also ask that source has everything, so locking is advisory"
             }
         return Finding(.ok, "protection", "The key \"\(keeper.source.name)\" protects \(guarded).")
     }
 
     private var keyFileFindings: [Finding] {
-        guard case .file(let file, false) = keeper.source.kind,
+        guard let provider = keeper.source.provider as? FileKeyProvider, !provider.isOwn, case let file = provider.file,
             let status = try? FileStatus.of(file.path, followingLinks: true),
             status.permissions & 0o007 != 0
         else { return [] }

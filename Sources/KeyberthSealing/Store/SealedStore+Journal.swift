@@ -4,18 +4,13 @@ package import Keyberth
 extension SealedStore: JournalingStore, SessionShortcut {
     package var journal: any SessionJournal { SealedJournal(rows: rows, locks: storage.locks) }
 
-    private func rememberedSession(of account: AccountID) throws -> (Generation, ReadOutcome<StoredSecret>)? {
-        guard let (generation, row) = rows.cache?.settledSession(of: account), let key = try recentKeys?.key(for: row)
-        else { return nil }
-        return (generation, try open(row, with: key))
-    }
-
-    package func settledSession(of account: AccountID) async throws -> (Generation, ReadOutcome<StoredSecret>)? {
-        if let remembered = try rememberedSession(of: account) { return remembered }
-        guard let (generation, row) = try await rows.settledSession(of: account) else { return nil }
+    package func read(
+        afterEntriesOf account: AccountID, and other: AccountID, choose: (JournalEntry?, JournalEntry?) -> SecretID?
+    ) async throws -> ReadOutcome<StoredSecret>? {
+        guard let row = try await rows.find(afterEntriesOf: account, and: other, choose: choose) else { return nil }
         let outcome: ReadOutcome<StoredSecret> = try await open(row)
         if case .temporarilyUnavailable = outcome, try await wasReplaced(row.keyset) { return nil }
-        return (generation, outcome)
+        return outcome
     }
 }
 
@@ -31,46 +26,37 @@ private final class SealedJournal: SessionJournal {
         self.locks = locks
     }
 
-    func lock(_ name: String, waiting patience: Duration) async throws -> (any HeldLock)? {
-        try await locks.lock(name, waiting: patience)
+    func lock(_ name: String, waiting timeout: Duration) async throws -> (any HeldLock)? {
+        try await locks.lock(name, waiting: timeout)
     }
 
     func entry(for account: AccountID) async throws -> JournalEntry? {
-        Self.entry(in: try await rows.find(.journal(account)))
+        try await rows.find(.journal(account)).entry
     }
 
     func replace(_ old: JournalEntry?, with new: JournalEntry?, for account: AccountID) async throws -> Bool {
         let id: SecretID = .journal(account)
         let found: FoundRow = try await rows.find(id)
-        guard Self.entry(in: found) == old else { return false }
+        guard found.entry == old else { return false }
         // Damage can leave a version of zero or less, which no expectation would match.
         let expected: Int64? = old?.isDamaged == true && found.version <= 0 ? nil : found.version
-        guard let new else { return try await rows.remove(id, kind: .journal, expecting: expected) }
-        let kind: SealedRow.Kind = new.hasPendingWork ? .pendingJournal : .journal
-        let hidesSnapshots: Bool = new.ended.contains { $0.work.contains(.snapshots) }
-        return try await rows.write(id, kind: kind, expecting: expected, hidesSnapshots: hidesSnapshots) { keyset in
-            let version: Int64 = SecretVersion.random().stored
-            let row: SealedRow = keyset.row(
-                for: id, kind: kind, details: Self.details, payload: new.encoded, version: version)
-            return (row, .journal(new, version: version))
+        guard let new else { return try await rows.remove(id, expecting: expected) }
+        let kind: RowKind = new.hasPendingWork ? .pendingJournal : .journal
+        return try await rows.write(expecting: expected, isWatched: new.hidesSnapshots) {
+            $0.row(
+                for: id, kind: kind, details: Self.details, payload: new.encoded, version: SecretVersion.random().stored
+            )
         }
     }
 
     func entries(onlyWithPendingWork: Bool) async throws -> [AccountID: JournalEntry] {
         let found: [OpenRow] = try await rows.list {
-            onlyWithPendingWork ? .pending : .service($0.hash(service: SecretID.journalService))
+            onlyWithPendingWork
+                ? .kind(RowKind.pendingJournal.rawValue) : .service($0.hash(service: SecretID.journalService))
         }
         return try found.reduce(into: [:]) { entries, row in
             guard row.id.service == SecretID.journalService else { return }
             entries[try AccountID(stored: row.id.account)] = try JournalEntry(encoded: row.payload)
-        }
-    }
-
-    private static func entry(in found: FoundRow) -> JournalEntry? {
-        switch found {
-        case .absent: nil
-        case .journal(let entry, _): entry
-        case .damaged, .row: .damaged
         }
     }
 }

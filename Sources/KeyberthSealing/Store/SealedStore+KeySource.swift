@@ -33,7 +33,7 @@ extension SealedStore: KeySourceChangingStore {
             }
             return slot
         }
-        if let hadSlot { try await old.keeper.source.erase(keyOf: hadSlot) }
+        if let hadSlot { try await old.keeper.source.removeKey(of: hadSlot) }
         guard try await keeper.header() != nil else { return true }
         // With the same keys inside, the old key and any old copy of the header would still open everything.
         try keeper.unlocked.drop([.unlocked, .session], leaving: .beforeFirstUnlock)

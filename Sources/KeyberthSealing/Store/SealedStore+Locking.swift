@@ -1,5 +1,6 @@
 #if Sodium
 package import Keyberth
+package import KeyberthSystem
 
 extension SealedStore: PassphraseStore, SignallingStore, ErasableStore {
     package var usesPassphrase: Bool { keeper.source.isPassphrase }
@@ -64,9 +65,8 @@ extension SealedStore: PassphraseStore, SignallingStore, ErasableStore {
         try await withKeysToItself {
             guard let (stored, header) = try await keeper.header() else { throw keeper.notInitialized }
             let oldKey: Secret = try await keeper.openSlot(of: header.current, passphrase: old).key
-            let stretch: PassphraseStretch = PassphraseStretch()
-            let newKey: Secret = try await keeper.source.key(
-                labelled: keeper.source.name, passphrase: new, stretch: stretch, mayMake: false)
+            let (newKey, _, stretch): (Secret, String, PassphraseStretch?) = try await keeper.source.makeKey(
+                passphrase: new)
 
             func rewrapped(_ entry: KeyHeader.Entry) -> KeyHeader.Entry {
                 var entry: KeyHeader.Entry = entry
@@ -82,28 +82,28 @@ extension SealedStore: PassphraseStore, SignallingStore, ErasableStore {
         }
     }
 
-    package func changeSignals() async throws -> Signals {
-        let provider: Signals? = try await (keeper.source.holder as? any SignallingStore)?.changeSignals()
-        return merge(
-            [try keeper.unlocked.flag.signals(), try await storage.snapshotSignals(), provider].compactMap { $0 })
+    package func changeSignals() async throws -> ChangeSignals {
+        let provider: ChangeSignals? = try await (keeper.source.keyring?.store as? any SignallingStore)?.changeSignals()
+        return ChangeSignals.merging(
+            [try keeper.unlocked.flag.signals(), try await storage.changeSignals(), provider].compactMap { $0 })
     }
 
     package func erase() async throws {
         // A header that cannot be read is no reason to stop. At worst its key stays in the keyring.
         let entry: KeyHeader.Entry? = try? await keeper.header()?.keys.current
-        if let entry, keeper.deviceKeyFile == nil, keeper.source.isFile {
+        if let entry, keeper.deviceKeyFile == nil, keeper.source.needsNoUnlock {
             // A key that does not fit a shared store suggests the wrong database, which is not this replica's to empty.
             do { _ = try await keeper.openSlot(of: entry, passphrase: nil) } catch let error as StoreError
                 where error.code != .wrongKey
             {}
         }
         // A locked keyring refuses here, while everything is still whole.
-        if entry != nil { try await keeper.source.checkErasable() }
+        if entry != nil { try await keeper.source.keyring?.checkErasable() }
         try await storage.erase()
         try keeper.unlocked.drop([.unlocked, .session, .base], leaving: .beforeFirstUnlock)
         try keeper.unlocked.flag.set(.unlocked)
-        for slot in entry?.slots ?? [] { try await keeper.source.erase(keyOf: slot) }
-        if entry != nil { try await keeper.source.eraseHolderIfUnused() }
+        for slot in entry?.slots ?? [] { try await keeper.source.removeKey(of: slot) }
+        if entry != nil { try await keeper.source.keyring?.eraseIfUnused() }
     }
 
     /// Keeps two changes to the header apart.
@@ -112,7 +112,7 @@ extension SealedStore: PassphraseStore, SignallingStore, ErasableStore {
             "keys", waiting: keeper.timeout, for: "a rekey or a change of passphrase to finish", body)
     }
 
-    private var lockableHolder: (any LockableStore)? { keeper.source.holder as? any LockableStore }
+    private var lockableHolder: (any LockableStore)? { keeper.source.keyring?.store as? any LockableStore }
 
     private func release(_ root: RootKeys, of entry: KeyHeader.Entry, reach: UnlockReach) async throws -> UnlockReach {
         let deviceKey: Secret? = try? (try await keeper.openWithDeviceKey(entry)).get().key

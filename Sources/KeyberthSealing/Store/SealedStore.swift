@@ -1,7 +1,7 @@
 #if Sodium
 package import Keyberth
 
-/// A secret store, with its journal, on any table of sealed rows. The vault and PostgreSQL are both this.
+/// A secret store, with its journal, on any table of sealed rows.
 package final class SealedStore: SecretStore {
     package let capabilities: Capabilities
     let storage: any SealedStorage
@@ -14,13 +14,13 @@ package final class SealedStore: SecretStore {
     package init(storage: any SealedStorage, context: BackendContext, isShared: Bool) async throws {
         self.storage = storage
         keeper = try await KeyKeeper(storage: storage, context: context, isShared: isShared)
-        rows = RowTable(keeper: keeper, isCached: !isShared)
-        recentKeys = keeper.source.holder == nil ? RecentKeys(flag: keeper.unlocked.flag) : nil
+        rows = RowTable(keeper: keeper)
+        recentKeys = keeper.source.keyring == nil ? RecentKeys(flag: keeper.unlocked.flag) : nil
         let locking: Enforcement = keeper.source.enforcement
         var capabilities: Capabilities = Capabilities(protection: [
             .whenUnlocked: locking, .writableWhenLocked: locking, .afterFirstUnlock: locking,
             // Class D needs a key that is there before any unlock.
-            .always: isShared && !keeper.source.isFile ? .unsupported : .advisory,
+            .always: isShared && !keeper.source.needsNoUnlock ? .unsupported : .advisory,
         ])
         capabilities.thisDeviceOnly = isShared ? .unsupported : .cryptographic
         capabilities.requiresPassphrase = keeper.source.isPassphrase ? .cryptographic : .unsupported
@@ -51,25 +51,21 @@ package final class SealedStore: SecretStore {
         try capabilities.check(details)
         try Limits.check(value.count, of: "record", against: Limits.record)
         let version: SecretVersion = .random()
-        let isApplied: Bool = try await rows.write(id, kind: id.rowKind, expecting: expected?.stored) { keyset in
+        let isWatched: Bool = id.category == .snapshot
+        let isApplied: Bool = try await rows.write(expecting: expected?.stored, isWatched: isWatched) { keyset in
             var row: SealedRow = keyset.row(
-                for: id, kind: id.rowKind, details: details, payload: [], version: version.stored)
-            var key: Secret?
-            if details.protection != .writableWhenLocked {
-                let outcome: ReadOutcome<Secret> = try await keeper.key(for: details, in: keyset)
-                // The storage refuses a row of a past epoch, and the write then starts over with the new keys.
-                if case .temporarilyUnavailable = outcome, try await wasReplaced(keyset) { return (row, .absent) }
-                key = try outcome.get()
-            }
+                for: id, kind: RowKind(of: id), details: details, payload: [], version: version.stored)
+            let key: Secret? =
+                details.protection == .writableWhenLocked ? nil : try await keeper.key(for: details, in: keyset).get()
             row.value = try keyset.seal(value, for: row, details: details, key: key)
-            return (row, .row(OpenRow(row, id: id, details: details, payload: [], keyset: keyset)))
+            return row
         }
         guard isApplied else { throw StoreError.conflict }
         return version
     }
 
     package func remove(_ id: SecretID, expecting expected: SecretVersion?) async throws {
-        guard try await rows.remove(id, kind: id.rowKind, expecting: expected?.stored) else {
+        guard try await rows.remove(id, expecting: expected?.stored) else {
             throw StoreError.conflict
         }
     }
@@ -77,6 +73,7 @@ package final class SealedStore: SecretStore {
     package func list(service: String?, account: String?) async throws -> [SecretListing] {
         let found: [OpenRow] = try await rows.list { keyset in
             account.map { .account(keyset.hash(account: $0)) } ?? service.map { .service(keyset.hash(service: $0)) }
+                ?? .all
         }
         return found.filter { $0.id.service != SecretID.journalService && (service == nil || $0.id.service == service) }
             .filter { account == nil || $0.id.account == account }
@@ -112,8 +109,12 @@ package final class SealedStore: SecretStore {
 }
 
 extension SealedStore: RelocatableStore {
-    package func allowRelocation() { storage.allowRelocation() }
-    package func finishRelocation() async throws { try await storage.finishRelocation() }
+    package func allowRelocation() { (storage as? any RelocatableStorage)?.allowRelocation() }
+
+    package func finishRelocation() async throws {
+        guard let storage = storage as? any RelocatableStorage, try await storage.header() == nil else { return }
+        try await storage.recognize(identity: 0)
+    }
 }
 
 extension SecretVersion {

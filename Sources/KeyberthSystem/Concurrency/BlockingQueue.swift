@@ -2,7 +2,7 @@ import Dispatch
 import Synchronization
 
 /// Runs blocking work in order, on a thread outside the cooperative pool.
-package final class BlockingQueue: Sendable {
+public final class BlockingQueue: Sendable {
     /// Work that either the queue or a caller who gives up takes, whichever is first.
     private final class Claim<Value>: Sendable {
         typealias Work = @Sendable (BlockingCall) throws -> Value
@@ -18,7 +18,7 @@ package final class BlockingQueue: Sendable {
     private let subject: String
 
     /// `subject` completes "Timed out waiting for …".
-    package init(_ subject: String) { self.subject = subject }
+    public init(_ subject: String) { self.subject = subject }
 
     /// Runs `work` and returns its result, or throws at the deadline even if `work` is stuck.
     ///
@@ -37,7 +37,7 @@ package final class BlockingQueue: Sendable {
             if let result { promise.settle(result) }
         }
         return try await withTaskCancellationHandler {
-            try await promise.value(until: deadline) { [subject] in
+            try await promise.wait(until: deadline) { [subject] in
                 if claim.take() == nil { call.cancel() }
                 return deadline.missed(waitingFor: subject)
             }

@@ -1,7 +1,7 @@
 import Synchronization
 
 /// A result that one task awaits and that several parties race to give. The first one wins.
-package final class Promise<Value: Sendable>: Sendable {
+public final class Promise<Value: Sendable>: Sendable {
     private enum State {
         case empty
         case awaited(UnsafeContinuation<Value, any Error>)
@@ -10,25 +10,23 @@ package final class Promise<Value: Sendable>: Sendable {
 
     private let state: Mutex<State> = Mutex(.empty)
 
-    package init() {}
+    /// Makes a promise with no result yet.
+    public init() {}
 
-    package func settle(_ result: Result<Value, any Error>) {
-        let waiter: UnsafeContinuation<Value, any Error>? = state.withLock { state in
-            switch state {
-            case .settled: return nil
-            case .empty:
-                state = .settled(result)
-                return nil
-            case .awaited(let waiter):
-                state = .settled(result)
-                return waiter
-            }
+    /// Gives the result, and says whether it was the first.
+    @discardableResult
+    public func settle(_ result: Result<Value, any Error>) -> Bool {
+        let before: State = state.withLock { state in
+            if case .settled = state { return state }
+            return exchange(&state, with: .settled(result))
         }
-        waiter?.resume(with: result)
+        if case .awaited(let waiter) = before { waiter.resume(with: result) }
+        if case .settled = before { return false }
+        return true
     }
 
-    /// Waits for the result. At the deadline it fails with the error that `expire` returns.
-    package func value(until deadline: Deadline, expire: @escaping @Sendable () -> any Error) async throws -> Value {
+    /// Waits for the result, even if the task is cancelled. At the deadline it fails with what `expire` returns.
+    package func wait(until deadline: Deadline, expire: @escaping @Sendable () -> any Error) async throws -> Value {
         Watchdog.shared.watch(ObjectIdentifier(self), until: deadline) { self.settle(.failure(expire())) }
         defer { Watchdog.shared.forget(ObjectIdentifier(self)) }
         return try await withUnsafeThrowingContinuation { waiter in

@@ -1,16 +1,19 @@
 import Glibc
 
 /// A file written under another name, which takes its real one whole and durably, or not at all.
-package final class AtomicFile {
-    package let file: OpenFile
+public final class AtomicFile {
+    /// The draft, open for writing.
+    public let file: OpenFile
     private let path: String
     private var isCommitted: Bool = false
 
+    /// Starts a draft. Unless it is committed, it is removed when this value is freed.
+    ///
     /// - Parameters:
     ///   - path: Where the file will be. Its folder is made if it is missing.
     ///   - underLock: True if a lock keeps other writers out. The draft then has a fixed name, so the next write
     ///     takes away whatever a killed writer left behind.
-    package init(_ path: String, underLock: Bool) throws {
+    public init(_ path: String, underLock: Bool) throws {
         self.path = path
         let folder: String = Folder.parent(of: path)
         let draft: String = underLock ? Self.draft(of: path) : Self.draft(in: folder, tag: .random(in: 0 ... .max))
@@ -33,17 +36,17 @@ package final class AtomicFile {
     }
 
     /// Whether `name` is that of a draft.
-    package static func isDraft(_ name: String) -> Bool { name.hasPrefix(".keyberth-") && name.hasSuffix(".tmp") }
+    public static func isDraft(_ name: String) -> Bool { name.hasPrefix(".keyberth-") && name.hasSuffix(".tmp") }
 
     /// Replaces the file at `path` with `bytes`.
-    package static func write(_ bytes: [UInt8], to path: String, underLock: Bool) throws {
+    public static func write(_ bytes: [UInt8], to path: String, underLock: Bool) throws {
         let draft: AtomicFile = try AtomicFile(path, underLock: underLock)
         try draft.file.write(bytes)
         try draft.commit()
     }
 
     /// Puts the draft in place of whatever is there.
-    package func commit() throws {
+    public func commit() throws {
         try file.synchronize()
         // If the folder was copied meanwhile, the draft's name leads to a copy that may be cut short.
         try file.checkAtPath()

@@ -1,23 +1,26 @@
 import Glibc
 
 /// What `stat` says of a file. Two equal values describe the same, unchanged file.
-package struct FileStatus: Equatable, Sendable {
+public struct FileStatus: Equatable, Sendable {
     /// Which file it is, whatever its name and content.
-    package struct Identity: Hashable, Sendable {
+    public struct Identity: Hashable, Sendable {
         package let device: UInt64
         package let inode: UInt64
     }
 
     package let device: UInt64
     package let inode: UInt64
-    package let size: Int
-    package let owner: UInt32
-    package let group: UInt32
+    /// The number of bytes.
+    public let size: Int
+    /// The owner's user number.
+    public let owner: UInt32
+    /// The group's number.
+    public let group: UInt32
     package let links: Int
     /// When the content was last written, in nanoseconds since 1970. Copying programs set it back.
-    package let modifiedAt: Int128
+    public let modifiedAt: Int128
     /// When anything about the file last changed, in nanoseconds since 1970.
-    package let changedAt: Int128
+    public let changedAt: Int128
     private let mode: UInt32
 
     init(_ raw: stat) {
@@ -33,7 +36,7 @@ package struct FileStatus: Equatable, Sendable {
     }
 
     /// Returns nil if nothing is at `path`.
-    package static func of(_ path: String, followingLinks: Bool = false) throws -> FileStatus? {
+    public static func of(_ path: String, followingLinks: Bool = false) throws -> FileStatus? {
         var raw: stat = stat()
         if (followingLinks ? stat(path, &raw) : lstat(path, &raw)) == 0 { return FileStatus(raw) }
         let code: Int32 = errno
@@ -41,9 +44,14 @@ package struct FileStatus: Equatable, Sendable {
         throw SystemError(errno: code, "examine \(path)")
     }
 
-    package var identity: Identity { Identity(device: device, inode: inode) }
-    package var permissions: UInt32 { mode & 0o7777 }
-    package var isRegular: Bool { mode & S_IFMT == S_IFREG }
-    package var isFolder: Bool { mode & S_IFMT == S_IFDIR }
-    package var isLink: Bool { mode & S_IFMT == S_IFLNK }
+    /// Which file it is.
+    public var identity: Identity { Identity(device: device, inode: inode) }
+    /// The mode, without the type.
+    public var permissions: UInt32 { mode & 0o7777 }
+    /// Whether it is a regular file.
+    public var isRegular: Bool { mode & S_IFMT == S_IFREG }
+    /// Whether it is a folder.
+    public var isFolder: Bool { mode & S_IFMT == S_IFDIR }
+    /// Whether it is a symbolic link.
+    public var isLink: Bool { mode & S_IFMT == S_IFLNK }
 }

@@ -1,22 +1,24 @@
 import Glibc
 
 /// Operations on folders and the names in them.
-package enum Folder {
-    package static func parent(of path: String) -> String {
+public enum Folder {
+    /// The path without its last component.
+    public static func parent(of path: String) -> String {
         guard let slash = path.utf8.lastIndex(of: UInt8(ascii: "/")) else { return "." }
         return slash == path.startIndex ? "/" : String(decoding: path.utf8[..<slash], as: UTF8.self)
     }
 
-    package static func lastComponent(of path: String) -> String {
+    /// The name that the path ends in.
+    public static func lastComponent(of path: String) -> String {
         String(decoding: path.utf8.split(separator: UInt8(ascii: "/")).last ?? path.utf8[...], as: UTF8.self)
     }
 
     /// Makes the folder and its missing parents, private and durable.
-    package static func make(_ path: String) throws {
+    public static func make(_ path: String) throws {
         if try FileStatus.of(path, followingLinks: true)?.isFolder == true { return }
         try make(parent(of: path))
         if mkdir(path, 0o700) == 0 {
-            Ownership.handOver(folder: path)
+            FileOwnership.handOver(folder: path)
         } else {
             let code: Int32 = errno
             guard code == EEXIST, try FileStatus.of(path, followingLinks: true)?.isFolder == true else {
@@ -27,12 +29,12 @@ package enum Folder {
     }
 
     /// Makes the folder's list of names durable.
-    package static func synchronize(_ path: String) throws {
+    public static func synchronize(_ path: String) throws {
         try OpenFile.stream(path).synchronize()
     }
 
     /// The names in the folder, sorted; none if it does not exist.
-    package static func names(in path: String) throws -> [String] {
+    public static func names(in path: String) throws -> [String] {
         guard let folder = opendir(path) else {
             let code: Int32 = errno
             if code == ENOENT { return [] }
@@ -48,7 +50,7 @@ package enum Folder {
     }
 
     /// Removes a file, a link, or a folder with all it holds. Links are not followed.
-    package static func remove(_ path: String) throws {
+    public static func remove(_ path: String) throws {
         guard let status = try FileStatus.of(path) else { return }
         if status.isFolder {
             for name in try names(in: path) { try remove("\(path)/\(name)") }
@@ -60,7 +62,8 @@ package enum Folder {
         }
     }
 
-    package static func move(_ path: String, to destination: String) throws {
+    /// Renames a file or a folder in one step, in place of whatever has that name.
+    public static func move(_ path: String, to destination: String) throws {
         try systemCall("rename \(path) to \(destination)") { rename(path, destination) }
     }
 

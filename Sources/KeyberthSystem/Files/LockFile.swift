@@ -1,11 +1,10 @@
-import Glibc
 import Synchronization
 
 /// Any number of named, exclusive locks in one empty file. They hold between tasks, threads and processes, and the
 /// kernel frees them when their holder dies. Each is taken in the file that the path names at that moment.
-package final class LockFile: Sendable {
+public final class LockFile: Sendable {
     /// A lock that is held until `release()` or until the value is freed.
-    package final class Held: Sendable {
+    public final class Held: Sendable {
         private let owner: LockFile
         private let file: OpenFile
         private let offset: Int
@@ -19,12 +18,13 @@ package final class LockFile: Sendable {
 
         deinit { release() }
 
-        package func release() {
+        /// Releases the lock. A second call does nothing.
+        public func release() {
             if !isReleased.exchange(true, ordering: .acquiringAndReleasing) { owner.release(offset, in: file) }
         }
 
         /// Throws if the lock's file was moved or replaced, so that the lock no longer keeps newcomers out.
-        package func checkStillHeld() throws { try file.checkAtPath() }
+        public func checkStillHeld() throws { try file.checkAtPath() }
     }
 
     private struct State {
@@ -37,15 +37,15 @@ package final class LockFile: Sendable {
     private let state: Mutex<State> = Mutex(State())
 
     /// The file and its folders are made on first use.
-    package init(_ path: String) { self.path = path }
+    public init(_ path: String) { self.path = path }
 
     /// Takes the lock if it is free. It never waits.
-    package func tryLock(_ name: String) throws -> Held? {
+    public func tryLock(_ name: String) throws -> Held? {
         let offset: Int = Int(truncatingIfNeeded: stableHash(name)) & (Int.max >> 1)
         let file: OpenFile? = try state.withLock { state in
             if state.held.contains(offset) { return nil }
             let file: OpenFile = try currentFile(&state)
-            guard try file.tryLock(.exclusive, at: offset) else { return nil }
+            guard try file.tryLock(at: offset) else { return nil }
             state.held.insert(offset)
             return file
         }
@@ -53,24 +53,16 @@ package final class LockFile: Sendable {
     }
 
     /// Waits for the lock without holding a thread. Returns nil at the deadline.
-    package func lock(_ name: String, until deadline: Deadline) async throws -> Held? {
-        var pause: Backoff = Backoff(from: .microseconds(200), to: .milliseconds(10))
-        while true {
-            try Task.checkCancellation()
-            if let held = try tryLock(name) { return held }
-            if deadline.hasPassed { return nil }
-            try await Task.sleep(for: pause.next())
-        }
+    public func lock(_ name: String, until deadline: Deadline) async throws -> Held? {
+        try await deadline.poll(pausing: .microseconds(200) ... .milliseconds(10)) { try tryLock(name) }
     }
 
     /// Waits for the lock on a thread that may block.
-    package func lock(_ name: String, for call: BlockingCall) throws -> Held {
-        var pause: Backoff = Backoff(from: .microseconds(50), to: .milliseconds(2))
-        while true {
-            if let held = try tryLock(name) { return held }
-            try call.check(waitingFor: "the lock in \(path), which another process holds")
-            usleep(UInt32(pause.next() / .microseconds(1)))
-        }
+    public func lock(_ name: String, for call: BlockingCall) throws -> Held {
+        try call.poll(
+            pausing: .microseconds(50) ... .milliseconds(2),
+            waitingFor: "the lock in \(path), which another process holds"
+        ) { try tryLock(name) }
     }
 
     /// A lock on a file that was deleted, moved or replaced keeps nobody out.
@@ -78,7 +70,7 @@ package final class LockFile: Sendable {
         if let open = state.open, try FileStatus.of(path)?.identity == open.identity { return open.file }
         let file: OpenFile = try OpenFile.updating(path)
         // Locks that are held come along, unless a newcomer has taken them there already.
-        for offset in state.held { _ = try? file.tryLock(.exclusive, at: offset) }
+        for offset in state.held { _ = try? file.tryLock(at: offset) }
         state.open = (file, try file.status().identity)
         return file
     }

@@ -2,13 +2,15 @@ import Glibc
 import Synchronization
 
 /// Owns one file descriptor and closes it when freed.
-package final class OpenFile: Sendable {
+public final class OpenFile: Sendable {
     package let descriptor: Int32
-    package let path: String
+    /// The path by which it was opened.
+    public let path: String
     /// Known once the file was examined.
     private let identity: Mutex<FileStatus.Identity?> = Mutex(nil)
 
-    package init(owning descriptor: Int32, path: String) {
+    /// Takes over a descriptor. `path` names it in errors.
+    public init(owning descriptor: Int32, path: String) {
         self.descriptor = descriptor
         self.path = path
     }
@@ -16,7 +18,7 @@ package final class OpenFile: Sendable {
     deinit { close(descriptor) }
 
     /// Opens a regular file for reading, or returns nil if there is none.
-    package static func reading(_ path: String, followingLinks: Bool = false) throws -> OpenFile? {
+    public static func reading(_ path: String, followingLinks: Bool = false) throws -> OpenFile? {
         do {
             return try regular(path, flags: O_RDONLY | (followingLinks ? 0 : O_NOFOLLOW))
         } catch let error as SystemError where error.isNotFound {
@@ -25,7 +27,7 @@ package final class OpenFile: Sendable {
     }
 
     /// Opens a regular file for reading and writing. Makes it, and its folders, private if they are missing.
-    package static func updating(_ path: String) throws -> OpenFile {
+    public static func updating(_ path: String) throws -> OpenFile {
         do {
             return try regular(path, flags: O_RDWR | O_CREAT | O_NOFOLLOW)
         } catch let error as SystemError where error.isNotFound {
@@ -35,7 +37,7 @@ package final class OpenFile: Sendable {
     }
 
     /// As ``updating(_:)``, but it makes no folder: one that is missing may be on its way back from a backup.
-    package static func updatingInFolder(_ path: String) throws -> OpenFile {
+    public static func updatingInFolder(_ path: String) throws -> OpenFile {
         try regular(path, flags: O_RDWR | O_CREAT | O_NOFOLLOW)
     }
 
@@ -62,11 +64,12 @@ package final class OpenFile: Sendable {
         guard try file.status().isRegular else {
             throw SystemError(.call(errno: EINVAL), "Cannot open \(path): it is not a regular file. Move it away.")
         }
-        if flags & O_CREAT != 0 { Ownership.handOver(file) }
+        if flags & O_CREAT != 0 { FileOwnership.handOver(file) }
         return file
     }
 
-    package func status() throws -> FileStatus {
+    /// What `fstat` says of it now.
+    public func status() throws -> FileStatus {
         var raw: stat = stat()
         try systemCall("examine \(path)") { fstat(descriptor, &raw) }
         let status: FileStatus = FileStatus(raw)
@@ -75,18 +78,21 @@ package final class OpenFile: Sendable {
     }
 
     /// Whether ``path`` still names this file.
-    package func isAtPath() throws -> Bool {
+    public func isAtPath() throws -> Bool {
         let own: FileStatus.Identity = try identity.withLock { $0 } ?? status().identity
         return try FileStatus.of(path)?.identity == own
     }
 
     /// Throws unless ``path`` still names this file.
-    package func checkAtPath() throws {
-        guard try isAtPath() else { throw SystemError.replaced(path) }
+    public func checkAtPath() throws {
+        guard try !isAtPath() else { return }
+        throw SystemError(
+            .call(errno: ESTALE),
+            "\(path) was moved or replaced while it was in use, so the change may not have been applied. Try again.")
     }
 
     /// Reads `count` bytes, or fewer at the end of the file.
-    package func read(upTo count: Int) throws -> [UInt8] {
+    public func read(upTo count: Int) throws -> [UInt8] {
         try [UInt8](unsafeUninitializedCapacity: count) { buffer, filled in
             while filled < count, let start = buffer.baseAddress {
                 let received: Int = try systemCall("read \(path)") {
@@ -99,7 +105,7 @@ package final class OpenFile: Sendable {
     }
 
     /// Reads the rest, but refuses more than `limit` bytes without reading them all.
-    package func readAll(limit: Int, of subject: String) throws -> [UInt8] {
+    public func readAll(limit: Int, of subject: String) throws -> [UInt8] {
         let status: FileStatus = try status()
         if status.size <= limit {
             let expected: Int = status.isRegular && status.size > 0 ? status.size : limit
@@ -110,7 +116,8 @@ package final class OpenFile: Sendable {
         throw SystemError(.tooLarge, "The \(subject) in \(path) is over the limit of \(describeSize(limit)).")
     }
 
-    package func write(_ bytes: [UInt8]) throws {
+    /// Writes all of `bytes`.
+    public func write(_ bytes: [UInt8]) throws {
         try bytes.withUnsafeBytes { try write(buffer: $0) }
     }
 
@@ -127,7 +134,8 @@ package final class OpenFile: Sendable {
         try systemCall("write \(path) to disk") { fsync(descriptor) }
     }
 
-    package func setAccess(mode: UInt32, group: UInt32? = nil) throws {
+    /// Sets the permissions and, if one is given, the group.
+    public func setAccess(mode: UInt32, group: UInt32? = nil) throws {
         if let group { try systemCall("change the group of \(path)") { fchown(descriptor, uid_t.max, group) } }
         try systemCall("change the mode of \(path)") { fchmod(descriptor, mode) }
     }

@@ -2,7 +2,7 @@ import Dispatch
 import Glibc
 
 /// Signals changes to one file through inotify. The file and its folders may be missing, replaced or renamed.
-package final class FileWatcher: @unchecked Sendable {
+final class FileWatcher: @unchecked Sendable {
     private static let events: UInt32 = UInt32(
         IN_CLOSE_WRITE | IN_MOVED_TO | IN_MOVED_FROM | IN_CREATE | IN_DELETE | IN_DELETE_SELF | IN_MOVE_SELF)
 
@@ -18,9 +18,7 @@ package final class FileWatcher: @unchecked Sendable {
         try watchFolders()
     }
 
-    /// Yields after the file is closed by a writer, replaced or removed. Signals that nobody took yet merge into one.
-    /// The watch is in place when this returns.
-    package static func signals(for path: String) throws -> AsyncThrowingStream<Void, any Error> {
+    static func signals(for path: String) throws -> ChangeSignals {
         let watcher: FileWatcher = try FileWatcher(path)
         return AsyncThrowingStream(bufferingPolicy: .bufferingNewest(1)) { continuation in
             nonisolated(unsafe) let source: any DispatchSourceRead = DispatchSource.makeReadSource(

@@ -5,14 +5,7 @@ import Glibc
 ///
 /// It is a thread that sleeps until this value is freed. Unlike a process, that also ends at an `exec`, and when the
 /// owner has nothing left to vouch for.
-package final class LifeSign: Sendable {
-    package enum Verdict: Sendable {
-        case alive
-        case gone
-        /// It is from another machine, boot or container, or /proc hides it.
-        case unknown
-    }
-
+public final class LifeSign: Sendable {
     private final class Sleeper: @unchecked Sendable {
         let started: DispatchSemaphore = DispatchSemaphore(value: 0)
         let end: DispatchSemaphore = DispatchSemaphore(value: 0)
@@ -47,11 +40,12 @@ package final class LifeSign: Sendable {
         return String(stableHash("\(boot) \(spaces)"), radix: 16)
     }()
 
-    /// What ``check(_:)`` takes. It is empty where no sign can be given.
-    package let text: String
+    /// What ``isAlive(_:)`` takes. It is empty where no sign can be given.
+    public let text: String
     private let sleeper: Sleeper = Sleeper()
 
-    package init() {
+    /// Starts the sign.
+    public init() {
         guard let scope = Self.scope, Self.start(sleeper), let thread = sleeper.thread else {
             text = ""
             return
@@ -61,13 +55,14 @@ package final class LifeSign: Sendable {
 
     deinit { sleeper.end.signal() }
 
-    package static func check(_ text: String) -> Verdict {
+    /// Nil if the sign is from another machine, boot or container, or if /proc hides it.
+    public static func isAlive(_ text: String) -> Bool? {
         let parts: [String] = text.split(separator: " ").map(String.init)
-        guard parts.count == 3, parts[0] == scope, let id = Int32(parts[1]), id > 0 else { return .unknown }
+        guard parts.count == 3, parts[0] == scope, let id = Int32(parts[1]), id > 0 else { return nil }
         if let thread = ThreadStatus(at: "/proc/\(id)/task/\(id)/stat") {
-            return thread.start == parts[2] ? .alive : .gone
+            return thread.start == parts[2]
         }
-        return kill(id, 0) == -1 && errno == ESRCH ? .gone : .unknown
+        return kill(id, 0) == -1 && errno == ESRCH ? false : nil
     }
 
     private static func start(_ sleeper: Sleeper) -> Bool {

@@ -3,27 +3,24 @@ import Glibc
 /// Reading, writing and locking at an offset. Files that processes share are used this way and never mapped, because a
 /// mapping raises SIGBUS when its file is truncated or its disk is full.
 extension OpenFile {
-    package enum LockKind {
-        case shared, exclusive
-    }
-
     // F_OFD_GETLK and F_OFD_SETLK, which Glibc does not export
     private static let getOpenFileLock: Int32 = 36
     private static let setOpenFileLock: Int32 = 37
 
     /// Fills `buffer` as far as the file goes, and returns the number of bytes read.
-    package func read(into buffer: UnsafeMutableRawBufferPointer, at offset: Int) throws -> Int {
+    public func read(into buffer: UnsafeMutableRawBufferPointer, at offset: Int) throws -> Int {
         try systemCall("read \(path)") { pread(descriptor, buffer.baseAddress, buffer.count, offset) }
     }
 
     /// Reads `count` bytes, or fewer at the end of the file.
-    package func read(upTo count: Int, at offset: Int) throws -> [UInt8] {
+    public func read(upTo count: Int, at offset: Int) throws -> [UInt8] {
         try [UInt8](unsafeUninitializedCapacity: count) { buffer, filled in
             filled = try read(into: UnsafeMutableRawBufferPointer(start: buffer.baseAddress, count: count), at: offset)
         }
     }
 
-    package func write(buffer: UnsafeRawBufferPointer, at offset: Int) throws {
+    /// Writes all of `buffer`.
+    public func write(buffer: UnsafeRawBufferPointer, at offset: Int) throws {
         var written: Int = 0
         while written < buffer.count, let start = buffer.baseAddress {
             written += try systemCall("write \(path)") {
@@ -33,13 +30,13 @@ extension OpenFile {
     }
 
     /// The 64-bit word with this index, or nil if the file ends before it does.
-    package func word(_ index: Int) throws -> UInt64? {
+    public func word(_ index: Int) throws -> UInt64? {
         var word: UInt64 = 0
         return try withUnsafeMutableBytes(of: &word) { try read(into: $0, at: index * 8) } == 8 ? word : nil
     }
 
     /// `count` 64-bit words from `index` on, or fewer at the end of the file.
-    package func words(from index: Int, count: Int) throws -> [UInt64] {
+    public func words(from index: Int, count: Int) throws -> [UInt64] {
         try [UInt64](unsafeUninitializedCapacity: count) { buffer, filled in
             let bytes: UnsafeMutableRawBufferPointer = UnsafeMutableRawBufferPointer(
                 start: buffer.baseAddress, count: count * 8)
@@ -47,12 +44,13 @@ extension OpenFile {
         }
     }
 
-    package func write(words: [UInt64], from index: Int) throws {
+    /// Writes 64-bit words from `index` on.
+    public func write(words: [UInt64], from index: Int) throws {
         try words.withUnsafeBytes { try write(buffer: $0, at: index * 8) }
     }
 
     /// Extends the file with zeros to `size`, in space that can still be written once the disk is full.
-    package func reserve(_ size: Int) throws {
+    public func reserve(_ size: Int) throws {
         let present: Int = try status().size
         guard present < size else { return }
         if present == 0 { overwriteInPlace() }
@@ -61,28 +59,26 @@ extension OpenFile {
     }
 
     /// Locks bytes for this open file, and returns false if another holds them. It never waits.
-    package func tryLock(_ kind: LockKind, at offset: Int, count: Int = 1) throws -> Bool {
-        if setLock(kind == .shared ? F_RDLCK : F_WRLCK, at: offset, count: count) == 0 { return true }
+    public func tryLock(at offset: Int, count: Int = 1, shared: Bool = false) throws -> Bool {
+        if setLock(shared ? F_RDLCK : F_WRLCK, at: offset, count: count) == 0 { return true }
         let code: Int32 = errno
         if code == EAGAIN || code == EACCES { return false }
         throw SystemError(errno: code, "lock \(path)")
     }
 
     /// Waits for a lock on one byte, which others keep from it only for a few system calls.
-    package func lock(_ kind: LockKind = .exclusive, at offset: Int, until deadline: Deadline) throws {
-        var pause: Backoff = Backoff(from: .microseconds(50), to: .milliseconds(2))
-        while try !tryLock(kind, at: offset) {
-            if deadline.hasPassed {
-                throw deadline.missed(waitingFor: "the lock in \(path), which another process holds")
-            }
-            pause.next().blockThread()
-        }
+    public func lock(at offset: Int, shared: Bool = false, until deadline: Deadline) throws {
+        try BlockingCall(deadline: deadline).poll(
+            pausing: .microseconds(50) ... .milliseconds(2),
+            waitingFor: "the lock in \(path), which another process holds"
+        ) { try tryLock(at: offset, shared: shared) ? () : nil }
     }
 
-    package func unlock(at offset: Int, count: Int = 1) { _ = setLock(F_UNLCK, at: offset, count: count) }
+    /// Gives up the locks on these bytes.
+    public func unlock(at offset: Int, count: Int = 1) { _ = setLock(F_UNLCK, at: offset, count: count) }
 
     /// Whether another open file holds this byte exclusively.
-    package func isLockedByAnother(at offset: Int) -> Bool {
+    public func isLockedByAnother(at offset: Int) -> Bool {
         var range: flock = flock(l_type: Int16(F_RDLCK), l_whence: Int16(SEEK_SET), l_start: offset, l_len: 1, l_pid: 0)
         return fcntl(descriptor, Self.getOpenFileLock, &range) == 0 && range.l_type != Int16(F_UNLCK)
     }
@@ -103,21 +99,4 @@ extension OpenFile {
             _ = ioctl(descriptor, setFlags, UnsafeMutableRawPointer(flags))
         }
     }
-}
-
-extension Duration {
-    /// Sleeps for this long, but at most a second, on a thread that may block.
-    package func blockThread() { usleep(UInt32(min(max(self, .zero), .seconds(1)) / .microseconds(1))) }
-}
-
-extension SystemError {
-    /// The error for a change whose files were exchanged under it.
-    package static func replaced(_ path: String) -> SystemError {
-        SystemError(
-            .call(errno: ESTALE),
-            "\(path) was moved or replaced while it was in use, so the change may not have been applied. Try again.")
-    }
-
-    /// Whether the disk, or the user's share of it, is full.
-    package var isDiskFull: Bool { kind == .call(errno: ENOSPC) || kind == .call(errno: EDQUOT) }
 }

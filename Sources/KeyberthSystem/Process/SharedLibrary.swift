@@ -2,12 +2,12 @@ import Glibc
 
 /// A C library that is loaded when it is first needed, so that a program which never needs it runs without it.
 /// It is never unloaded.
-package struct SharedLibrary: @unchecked Sendable {
+public struct SharedLibrary: @unchecked Sendable {
     private let handle: UnsafeMutableRawPointer
     private let name: String
 
     /// Loads the first of `names` that is installed. `purpose` starts the sentence "… needs the library".
-    package init(_ names: [String], neededBy purpose: String, debianPackage: String) throws {
+    public init(_ names: [String], neededBy purpose: String, debianPackage: String) throws {
         var cause: String?
         for name in names {
             if let handle = dlopen(name, RTLD_NOW | RTLD_LOCAL) {
@@ -24,7 +24,7 @@ package struct SharedLibrary: @unchecked Sendable {
     }
 
     /// The address of a function or variable in the library, or in one that it depends on.
-    package func address(of symbol: String) throws -> UnsafeMutableRawPointer {
+    public func address(of symbol: String) throws -> UnsafeMutableRawPointer {
         guard let address = dlsym(handle, symbol) else {
             throw SystemError(.misconfigured, "The library \(name) has no \(symbol). Install a newer version.")
         }
@@ -32,7 +32,7 @@ package struct SharedLibrary: @unchecked Sendable {
     }
 
     /// A function, whose type must be the `@convention(c)` one that the library declares.
-    package func function<Function>(_ symbol: String) throws -> Function {
+    public func function<Function>(_ symbol: String) throws -> Function {
         unsafeBitCast(try address(of: symbol), to: Function.self)
     }
 }

@@ -17,15 +17,9 @@ final class InMemoryLocks: NamedLocks {
     private let names: Mutex<Set<String>> = Mutex([])
 
     func lock(_ name: String, waiting timeout: Duration) async throws -> (any HeldLock)? {
-        let deadline: Deadline = Deadline(after: timeout)
-        var pause: Backoff = Backoff(from: .microseconds(100), to: .milliseconds(5))
-        while true {
-            try Task.checkCancellation()
-            if names.withLock({ $0.insert(name).inserted }) {
-                return Held { _ = self.names.withLock { $0.remove(name) } }
-            }
-            if deadline.hasPassed { return nil }
-            try await Task.sleep(for: pause.next())
+        try await Deadline(after: timeout).poll(pausing: .microseconds(100) ... .milliseconds(5)) {
+            guard names.withLock({ $0.insert(name).inserted }) else { return nil }
+            return Held { _ = self.names.withLock { $0.remove(name) } }
         }
     }
 }

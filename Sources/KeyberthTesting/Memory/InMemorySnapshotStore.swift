@@ -1,4 +1,5 @@
 public import Keyberth
+import KeyberthSystem
 import Synchronization
 
 /// A snapshot store in memory. Like the preferences file, it never locks.
@@ -6,7 +7,7 @@ public final class InMemorySnapshotStore: WidgetSnapshotStore {
     private let faults: Faults
     private let locks: InMemoryLocks = InMemoryLocks()
     private let stored: Mutex<[WidgetID: WidgetSnapshot]> = Mutex([:])
-    private let bell: Broadcast<Void> = Broadcast()
+    private let changeSignal: Broadcast<Void> = Broadcast()
 
     /// Makes an empty store that fails as `faults` says.
     public init(faults: Faults = Faults()) { self.faults = faults }
@@ -42,8 +43,8 @@ public final class InMemorySnapshotStore: WidgetSnapshotStore {
     /// The widget's snapshot now, and again after each change.
     public func changes(of widget: WidgetID) -> AsyncThrowingStream<ReadOutcome<WidgetSnapshot>, any Error> {
         observe {
-            let rings: AsyncStream<Void> = self.bell.listen()
-            return [Signals { await rings.first { true } }]
+            let rings: AsyncStream<Void> = self.changeSignal.listen()
+            return [ChangeSignals { await rings.first { true } }]
         } read: {
             try await self.read(widget)
         }
@@ -54,7 +55,7 @@ public final class InMemorySnapshotStore: WidgetSnapshotStore {
     }
 
     private func change(_ body: (inout [WidgetID: WidgetSnapshot]) -> Void) throws {
-        defer { bell.send(()) }
+        defer { changeSignal.send(()) }
         try faults.run(.snapshotWrite) { stored.withLock { body(&$0) } }
     }
 }

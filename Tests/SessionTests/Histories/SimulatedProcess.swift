@@ -115,9 +115,16 @@ struct SteppedStore: JournalingStore, LockedWritingStore, SessionShortcut, Volat
         try await process.perform(.read) { try await base.prepareForLockedWrites() }
     }
 
-    func settledSession(of account: AccountID) async throws -> (Generation, ReadOutcome<StoredSecret>)? {
+    func read(
+        afterEntriesOf account: AccountID, and other: AccountID, choose: (JournalEntry?, JournalEntry?) -> SecretID?
+    ) async throws -> ReadOutcome<StoredSecret>? {
         guard let base = base as? any SessionShortcut else { return nil }
-        return try await process.perform(.read) { try await base.settledSession(of: account) }
+        return try await withoutActuallyEscaping(choose) { choose in
+            nonisolated(unsafe) let choose = choose
+            return try await process.perform(.read) {
+                try await base.read(afterEntriesOf: account, and: other, choose: choose)
+            }
+        }
     }
 
     func entry(for account: AccountID) async throws -> JournalEntry? {
@@ -134,10 +141,10 @@ struct SteppedStore: JournalingStore, LockedWritingStore, SessionShortcut, Volat
         try await process.perform(.read) { try await baseJournal.entries(onlyWithPendingWork: onlyWithPendingWork) }
     }
 
-    func lock(_ name: String, waiting patience: Duration) async throws -> (any HeldLock)? {
+    func lock(_ name: String, waiting timeout: Duration) async throws -> (any HeldLock)? {
         while true {
             let held = try await process.perform(.lock) { try await baseJournal.lock(name, waiting: .zero) }
-            if held != nil || patience == .zero { return held }
+            if held != nil || timeout == .zero { return held }
         }
     }
 }

@@ -113,7 +113,7 @@ private final class RefreshSoak {
         }
     }
 
-    /// Signals the commands and the processes in which they refresh, and returns all of them.
+    /// ChangeSignals the commands and the processes in which they refresh, and returns all of them.
     @discardableResult
     private func send(_ number: Int32, to victims: [ChildProcess]) -> Set<Int32> {
         var signalled: Set<Int32> = []

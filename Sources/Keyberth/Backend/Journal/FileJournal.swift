@@ -9,18 +9,16 @@ package final class FileJournal: SessionJournal {
 
     private let folder: String
     private let timeout: Duration
-    private let locks: FileLocks
-    private let writeLocks: LockFile
-    private let witness: JournalWitness?
+    private let locks: LockFile
+    private let markers: JournalMarkers?
     private let cache: FileCache<Bucket> = FileCache(capacity: 32)
 
     /// With a `keyFolder`, the loss of `folder` is noticed.
     package init(folder: String, keyFolder: String? = nil, timeout: Duration) {
-        witness = keyFolder.map { JournalWitness(journal: folder, keyFolder: $0) }
+        markers = keyFolder.map { JournalMarkers(journal: folder, keyFolder: $0) }
         self.folder = folder
         self.timeout = timeout
-        locks = FileLocks("\(folder)/locks")
-        writeLocks = LockFile("\(folder)/locks")
+        locks = LockFile("\(folder)/locks")
     }
 
     package func lock(_ name: String, waiting timeout: Duration) async throws -> (any HeldLock)? {
@@ -31,7 +29,7 @@ package final class FileJournal: SessionJournal {
         let path: String = "\(stem(for: account)).json"
         switch try StoreError.translating({ try cache.lookUp(path) }) {
         case .absent:
-            return try StoreError.translating { try witness?.isLost(stem(for: account)) } == true ? .damaged : nil
+            return try StoreError.translating { try markers?.isLost(stem(for: account)) } == true ? .damaged : nil
         case .fresh(let bucket): return Self.entry(for: account, in: bucket)
         case .mustLoad:
             return Self.entry(
@@ -43,10 +41,10 @@ package final class FileJournal: SessionJournal {
         let stem: String = stem(for: account)
         return try await StoreError.writing {
             try await performFileWork(on: folder, within: timeout) { call in
-                try self.witness?.prepare {
+                try self.markers?.prepare {
                     (try? self.load("\($0).json"))?.values.contains { $0.current != nil } == true
                 }
-                let held: LockFile.Held = try self.writeLocks.lock("file:\(Folder.lastComponent(of: stem))", for: call)
+                let held: LockFile.Held = try self.locks.lock("file:\(Folder.lastComponent(of: stem))", for: call)
                 defer { held.release() }
                 let bucket: Bucket = try self.load("\(stem).json")
                 guard Self.entry(for: account, in: bucket) == old else { return false }
@@ -54,7 +52,7 @@ package final class FileJournal: SessionJournal {
                 entries[account] = new
                 try self.store(entries, at: stem)
                 try held.checkStillHeld()
-                self.witness?.note(stem, isSignedIn: entries.values.contains { $0.current != nil })
+                self.markers?.note(stem, isSignedIn: entries.values.contains { $0.current != nil })
                 return true
             }
         }

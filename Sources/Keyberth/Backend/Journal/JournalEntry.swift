@@ -49,6 +49,9 @@ public struct JournalEntry: Hashable, Sendable {
     /// Whether clean-up has something to do here. A journal should find such entries without reading all.
     public var hasPendingWork: Bool { !ended.isEmpty || hasUntrackedRecords || isRefreshing }
 
+    /// Whether it hides snapshots that are still stored, which their watchers must hear of.
+    package var hidesSnapshots: Bool { ended.contains { $0.work.contains(.snapshots) } }
+
     package var isRefreshing: Bool { if case .running = refresh { true } else { false } }
 
     /// Whether the current generation's record alone gives the session.

@@ -32,10 +32,3 @@ extension SessionJournal {
         }
     }
 }
-
-/// A store that can read an account's entry and session at one instant, which saves a database two round trips.
-package protocol SessionShortcut: SecretStore {
-    /// The current generation's record, if the entry ``JournalEntry/isSettled`` and no migration has fenced the
-    /// store. Otherwise nil, and the caller reads the entry and the records one by one.
-    func settledSession(of account: AccountID) async throws -> (Generation, ReadOutcome<StoredSecret>)?
-}

@@ -1,4 +1,4 @@
-import KeyberthSystem
+public import KeyberthSystem
 
 /// Exclusive locks, by name, among all users of a store. A lock dies with its holder.
 public protocol NamedLocks: Sendable {
@@ -37,23 +37,11 @@ extension HeldLock {
     }
 }
 
-/// Locks among the processes of one machine.
-package struct FileLocks: NamedLocks {
-    private struct Held: HeldLock {
-        let lock: LockFile.Held
-
-        func release() { lock.release() }
-    }
-
-    private let file: LockFile
-
-    package init(_ path: String) { file = LockFile(path) }
-
-    package func lock(_ name: String, waiting timeout: Duration) async throws -> (any HeldLock)? {
-        do {
-            return try await file.lock(name, until: Deadline(after: timeout)).map(Held.init)
-        } catch {
-            throw StoreError.translate(error)
-        }
+extension LockFile: NamedLocks {
+    /// Takes the lock among the processes of this machine.
+    public func lock(_ name: String, waiting timeout: Duration) async throws -> (any HeldLock)? {
+        do { return try await lock(name, until: Deadline(after: timeout)) } catch { throw StoreError.translate(error) }
     }
 }
+
+extension LockFile.Held: HeldLock {}

@@ -1,13 +1,13 @@
-package typealias Signals = AsyncThrowingStream<Void, any Error>
+package import KeyberthSystem
 
 /// A stream of what `read` gives: at once, and after each signal if it differs. It listens before it first reads.
 package func observe<Value: Sendable & Equatable>(
-    signals: @escaping @Sendable () async throws -> [Signals], read: @escaping @Sendable () async throws -> Value
+    signals: @escaping @Sendable () async throws -> [ChangeSignals], read: @escaping @Sendable () async throws -> Value
 ) -> AsyncThrowingStream<Value, any Error> {
     AsyncThrowingStream(bufferingPolicy: .bufferingNewest(1)) { continuation in
         let task: Task<Void, Never> = Task {
             do {
-                let merged: Signals = merge(try await signals())
+                let merged: ChangeSignals = ChangeSignals.merging(try await signals())
                 var last: Value = try await read()
                 continuation.yield(last)
                 for try await _ in merged {
@@ -25,21 +25,6 @@ package func observe<Value: Sendable & Equatable>(
 }
 
 /// Signals at a steady pace, for a state whose owner does not announce every change.
-package func ticks(every interval: Duration) -> Signals {
-    Signals { try await Task.sleep(for: interval) }
-}
-
-package func merge(_ sources: [Signals]) -> Signals {
-    Signals(bufferingPolicy: .bufferingNewest(1)) { continuation in
-        let tasks: [Task<Void, Never>] = sources.map { source in
-            Task {
-                do {
-                    for try await _ in source { continuation.yield() }
-                } catch {
-                    continuation.finish(throwing: error)
-                }
-            }
-        }
-        continuation.onTermination = { _ in for task in tasks { task.cancel() } }
-    }
+package func ticks(every interval: Duration) -> ChangeSignals {
+    ChangeSignals { try await Task.sleep(for: interval) }
 }

@@ -148,11 +148,21 @@ struct Erasure {
             for widget in try await store.widgets() { try await store.remove(widget) }
             return []
         }
+        let isInside: (String) -> Bool = { folder in
+            [context.dataFolder, context.keyFolder].contains { "\(folder)/".hasPrefix("\($0)/") }
+        }
+        guard let folder = erasable.folder, !isInside(folder) else {
+            try await erasable.erase()
+            return []
+        }
+        let wasUsed: Bool = try await performFileWork(on: folder, within: timeout) { call in
+            try FolderSweep([(folder, OwnFiles.widgets)], for: call).showsUse
+        }
         try await erasable.erase()
-        guard let folder = (store as? any FolderSnapshots)?.folderPath,
-            ![context.dataFolder, context.keyFolder].contains(where: { "\(folder)/".hasPrefix("\($0)/") })
-        else { return [] }
-        return try StoreError.translating { try Folder.names(in: folder) }.map { "\(folder)/\($0)" }
+        return try await performFileWork(on: folder, within: timeout) { call in
+            try FolderSweep([(folder, OwnFiles.widgets)], for: call).remove(isKnownUsed: wasUsed)
+            return try Folder.names(in: folder).map { "\(folder)/\($0)" }
+        }
     }
 }
 

@@ -1,7 +1,7 @@
 import KeyberthSystem
 
 /// How one of Keyberth's files starts, which tells it from another program's file of the same name.
-package enum FileSignature: Sendable {
+enum FileSignature: Sendable {
     enum Verdict {
         case own
         /// It is well formed, and something else.

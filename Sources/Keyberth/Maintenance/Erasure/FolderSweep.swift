@@ -1,7 +1,7 @@
-package import KeyberthSystem
+import KeyberthSystem
 
 /// Sorts what is in some folders into Keyberth's own and the rest, and removes the first.
-package struct FolderSweep {
+struct FolderSweep {
     private enum Owner {
         case keyberth
         /// Keyberth's if anything else in the folders is.
@@ -23,7 +23,7 @@ package struct FolderSweep {
     private var roots: [Entry] = []
 
     /// Looks at the folders, and changes nothing. The files in `spared` stay whatever their names.
-    package init(_ folders: [(path: String, names: [OwnFiles])], sparing spared: [String] = [], for call: BlockingCall)
+    init(_ folders: [(path: String, names: [OwnFiles])], sparing spared: [String] = [], for call: BlockingCall)
         throws
     {
         self.spared = Set(spared.compactMap { try? Folder.resolve($0) })
@@ -34,12 +34,12 @@ package struct FolderSweep {
     }
 
     /// Whether anything in the folders is certainly Keyberth's.
-    package var showsUse: Bool { roots.contains(where: \.showsUse) }
+    var showsUse: Bool { roots.contains(where: \.showsUse) }
 
     /// Removes Keyberth's files and then its empty folders, and returns the paths that stay.
     /// `isKnownUsed` says that Keyberth has used the folders, even if nothing in them shows it any more.
     @discardableResult
-    package func remove(isKnownUsed: Bool = false) throws -> [String] {
+    func remove(isKnownUsed: Bool = false) throws -> [String] {
         let isUsed: Bool = isKnownUsed || showsUse
         var left: [String] = []
         for root in roots {

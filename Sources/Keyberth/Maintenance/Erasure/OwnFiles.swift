@@ -1,9 +1,9 @@
 /// The one list of the names that Keyberth makes. Erasing removes what is on it, and nothing else.
 ///
 /// In a name, `*` stands for any text and `#` for hexadecimal digits. A draft of an atomic write can be in any folder.
-package indirect enum OwnFiles: Sendable {
+indirect enum OwnFiles: Sendable {
     /// What shows that a file of that name is Keyberth's.
-    package enum Sign: Sendable {
+    enum Sign: Sendable {
         /// Nobody else would choose the name.
         case name
         /// The name is a common one, so it counts only beside something that is certainly Keyberth's.
@@ -19,7 +19,7 @@ package indirect enum OwnFiles: Sendable {
     /// A folder in which the app chooses the names, subfolders included.
     case tree(String, [OwnFiles])
 
-    package static let data: [OwnFiles] = [
+    static let data: [OwnFiles] = [
         .file("backend.json", .contentOrDamage(.backendRecord)),
         .file("backend.none", .name),
         .file("migration.json", .contentOrDamage(.migrationNote)),
@@ -30,8 +30,7 @@ package indirect enum OwnFiles: Sendable {
         .file("vault.exists", .name),
         .file("vault.locks", .name),
         .file("vault.write-lock", .name),
-        .file("vault.lock-state", .name),
-        .file("postgres.lock-state", .name),
+        .file("*.lock-state", .name),
         .file("postgres.places", .name),
         .file("postgres-snapshots.places", .name),
         .file("files.lock", .company),
@@ -62,7 +61,7 @@ package indirect enum OwnFiles: Sendable {
     /// A journal's folder here is empty once nobody is signed in, so only a backend's name shows that it is Keyberth's.
     static func keys(backends: [String]) -> [OwnFiles] { keys + backends.map { .folder("journal-\($0)", []) } }
 
-    package static let keys: [OwnFiles] = [
+    static let keys: [OwnFiles] = [
         .file("vault.key", .contentOrDamage(.key)),
         .file("device.key", .contentOrDamage(.key)),
         .file("device.key.unused", .name),
@@ -72,7 +71,7 @@ package indirect enum OwnFiles: Sendable {
         .folder("key-holder", [.folder("keyring", keyringSpares)]),
     ]
 
-    package static let keyring: [OwnFiles] = [
+    static let keyring: [OwnFiles] = [
         .file("lock-state", .name),
         .file("locks", .company),
         .file("spool-key.json", .name),
@@ -82,11 +81,11 @@ package indirect enum OwnFiles: Sendable {
         .folder("pending", [.file("#", .contentOrDamage(.pendingChange))]),
     ]
 
-    package static let keyringSpares: [OwnFiles] = [
+    static let keyringSpares: [OwnFiles] = [
         .file("collection.json", .contentOrDamage(.collectionNote)), .folder("waiting", [.file("#", .name)]),
     ]
 
-    package static let widgets: [OwnFiles] = [
+    static let widgets: [OwnFiles] = [
         .file(".lock", .company),
         .file("snapshots.json", .contentOrDamage(.snapshots)),
         .file("snapshots.json.damaged", .company),

@@ -6,12 +6,12 @@ final class BackgroundWork: Sendable {
     private let loops: [Task<Void, Never>]
 
     init(_ storage: SessionStorage, authority: TokenAuthority?, options: SessionManager.Options) {
-        let (rings, alarm): (AsyncStream<Void>, AsyncStream<Void>.Continuation) = AsyncStream.makeStream(
+        let (wakeUps, alarm): (AsyncStream<Void>, AsyncStream<Void>.Continuation) = AsyncStream.makeStream(
             bufferingPolicy: .bufferingNewest(1))
         self.alarm = alarm
         loops = [
             Task.detached(priority: .utility) {
-                await Self.finishWork(in: storage, authority, options, rings: rings, alarm: alarm)
+                await Self.finishWork(in: storage, authority, options, wakeUps: wakeUps, alarm: alarm)
             },
             Task.detached(priority: .utility) { await Self.followOtherMachines(in: storage) },
         ]
@@ -30,14 +30,14 @@ final class BackgroundWork: Sendable {
 
     private static func finishWork(
         in storage: SessionStorage, _ authority: TokenAuthority?, _ options: SessionManager.Options,
-        rings: AsyncStream<Void>, alarm: AsyncStream<Void>.Continuation
+        wakeUps: AsyncStream<Void>, alarm: AsyncStream<Void>.Continuation
     ) async {
         let freshPause: Backoff = Backoff(from: .milliseconds(500), to: .seconds(60))
         var pause: Backoff = freshPause
         var nextPruning: Deadline = Deadline(after: .seconds(600))
         var timer: Task<Void, any Error>?
         defer { timer?.cancel() }
-        for await _ in rings {
+        for await _ in wakeUps {
             timer?.cancel()
             let revoker: Revoker? = authority.map { Revoker($0, in: storage, on: .background, options: options) }
             // Nobody awaits this work. What fails stays in the journal, where `finishPendingWork` reports it.

@@ -46,7 +46,7 @@ struct LocalCleanup: Sendable {
         let accounts: [(isVisible: Bool, step: Step)] = entries.sorted { $0.key < $1.key }
             .filter { !$0.value.awaitsOnlyRevocation }.map { account, entry in
                 let step: Step = { await !Cleanup(storage).finish(account).contains(where: \.obstacle.isStall) }
-                return (entry.ended.contains { $0.work.contains(.snapshots) }, step)
+                return (entry.hidesSnapshots, step)
             }
         return accounts.filter(\.isVisible).map(\.step) + (await snapshotSteps())
             + accounts.filter { !$0.isVisible }.map(\.step)

@@ -67,9 +67,12 @@ final class Revoker: Sendable {
             if limit.hasPassed { throw StoreError.translate(limit.missed(waitingFor: "other revocations")) }
             do {
                 try await storage.probe.measure(.revoke, protection: nil) {
+                    // A closure that ignores cancellation must not hold up its caller.
+                    let done: Promise<Void> = Promise()
                     let call: Task<Void, any Error> = Task { try await send(record.content.session) }
                     defer { call.cancel() }
-                    try await wait(for: call, until: limit, named: "the server to revoke the token")
+                    Task { done.settle(await call.result) }
+                    try await done.value(until: limit, waitingFor: "the server to revoke the token")
                 }
             } catch {
                 let failure: StoreError = StoreError(describing: error)

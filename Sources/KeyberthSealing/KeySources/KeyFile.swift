@@ -4,6 +4,8 @@ import KeyberthSystem
 
 /// A key in a file: 64 hexadecimal digits, or 32 raw bytes. Its functions block.
 struct KeyFile: Sendable {
+    static let deviceKeyName: String = "device.key"
+
     let path: String
     /// Completes "The … is missing".
     let subject: String
@@ -18,8 +20,10 @@ struct KeyFile: Sendable {
 
     func readOrMake() throws -> Secret {
         if let key = try readIfPresent() { return key }
-        if case let device = DeviceKeyFile(in: Folder.parent(of: path)), device.path == path {
-            try device.noteNoVault()
+        if Folder.lastComponent(of: path) == Self.deviceKeyName {
+            // The vault takes a device key as the sign that it exists. It removes this marker once it does.
+            _ = try OpenFile.updating("\(path).unused")
+            try Folder.synchronize(Folder.parent(of: path))
         }
         var digits: [UInt8] = Sodium.randomKey().withBytes { Hex.digits($0) }
         defer { Secret.wipe(&digits) }

@@ -1,8 +1,7 @@
 #if SecretService
 import FoundationEssentials
 import Keyberth
-import KeyberthSealing
-import KeyberthSystem
+import KeyberthPluginKit
 
 /// Changes that are accepted while the keyring is closed, and made in it later by whichever process comes first.
 extension KeyringStore: LockedWritingStore {
@@ -22,36 +21,37 @@ extension KeyringStore: LockedWritingStore {
                 items.keyring.collection.isClaimed.store(false, ordering: .relaxed)
                 try await claim(items.keyring)
                 // KeePassXC can withhold the private key, and then a file that is missing cannot be made again.
-                if try await spoolKey.publicKey() == nil { throw StoreError.keyringLocked }
+                if try await pendingKey.publicKey() == nil { throw StoreError.keyringLocked }
             }
         } catch let error as StoreError where error.isTemporary {
-            guard try await spoolKey.publicKey() != nil else { throw error }
+            guard try await pendingKey.publicKey() != nil else { throw error }
         }
     }
 
     /// Checks the public key's file against the keyring, mends it, and throws if it had been replaced.
-    func checkSpoolKey(in keyring: Keyring) async throws {
-        if try await isSpoolKeyReplaced(in: keyring) {
+    func checkPendingKey(in keyring: Keyring) async throws {
+        if try await isPendingKeyReplaced(in: keyring) {
             keyring.collection.isClaimed.store(false, ordering: .relaxed)
             try await claim(keyring)
         }
-        try await spoolKey.reportReplacement()
+        try await pendingKey.reportReplacement()
     }
 
-    func isSpoolKeyReplaced(in keyring: Keyring) async throws -> Bool {
-        guard spoolKey.hasFile else { return false }
-        let items: [KeyringItem] = try await spoolKey.items(in: keyring)
+    func isPendingKeyReplaced(in keyring: Keyring) async throws -> Bool {
+        guard pendingKey.hasFile else { return false }
+        let items: [KeyringItem] = try await pendingKey.items(in: keyring)
         if items.contains(where: \.isLocked) { return false }
-        return try await spoolKey.isReplaced(
-            given: spoolKey.privateKeys(of: items, in: keyring), noted: note.read()?.publicKey)
+        return try await pendingKey.isReplaced(
+            given: pendingKey.privateKeys(of: items, in: keyring), noted: note.read()?.publicKey)
     }
 
-    func spool(_ value: Secret, to id: SecretID, details: SecretDetails, because obstacle: StoreError) async throws
+    func postpone(_ value: Secret, to id: SecretID, details: SecretDetails, because obstacle: StoreError) async throws
         -> SecretVersion
     {
         let content: PendingChange.Content = PendingChange.Content(
             value: value, details: details, salt: Sodium.randomBytes(ItemStamp.saltSize))
-        guard let key = try await spoolKey.publicKey(), let change = PendingChange.write(content, to: id, sealedTo: key)
+        guard let key = try await pendingKey.publicKey(),
+            let change = PendingChange.write(content, to: id, sealedTo: key)
         else {
             throw StoreError(
                 obstacle.code, "\(obstacle.message) Writing without it works after one write while it is open.")
@@ -60,7 +60,8 @@ extension KeyringStore: LockedWritingStore {
         if let noted = try await note.read()?.publicKey, noted != key {
             throw StoreError(
                 obstacle.code,
-                "\(obstacle.message) It cannot wait in a file, because \(Text.printable(spoolKey.path)) has changed.")
+                "\(obstacle.message) It cannot wait in a file, because \(PlainText.printable(pendingKey.path)) has changed."
+            )
         }
         try await pending.put(change)
         return ItemStamp.version(of: ValueEncoding.encode(value, for: id), salt: content.salt)
@@ -98,7 +99,7 @@ extension KeyringStore: LockedWritingStore {
             case .remove(let time): try await items.remove(change.id, asOf: time)
             case .write(let box):
                 let content: PendingChange.Content = try await change.open(
-                    box, with: spoolKey.privateKeys(in: items.keyring))
+                    box, with: pendingKey.privateKeys(in: items.keyring))
                 try await items.put(
                     ValueEncoding.encode(content.value, for: change.id), as: change.id, details: content.details,
                     salt: content.salt, over: items.find(change.id))
@@ -107,7 +108,7 @@ extension KeyringStore: LockedWritingStore {
         {
             return Stuck(entry: entry, error: error)
         } catch let error as StoreError where error == .keyringLocked {
-            // If the collection is open, the provider withholds just this item or the spool's key.
+            // If the collection is open, the provider withholds just this item or the pending changes' key.
             try await items.keyring.requireUnlocked()
             return Stuck(entry: entry, error: error)
         }

@@ -1,9 +1,22 @@
 import Glibc
-import Keyberth
+public import Keyberth
 import KeyberthSystem
 
-/// Runs the command line and returns its exit code.
-package func runKeyberth(arguments: [String]) async -> Int32 {
+/// The `keyberth` command, for a program that brings backends or key sources of its own.
+///
+/// ```swift
+/// await CommandLineTool.main(plugins: [.redis, .vault, .preferences])
+/// ```
+public enum CommandLineTool {
+    /// Runs the command that the process's arguments name, and exits with its code.
+    ///
+    /// Call it first thing, with the same plugins in every run: a refresh starts this program again.
+    public static func main(plugins: [StorePlugin]) async -> Never {
+        exit(await run(Array(CommandLine.arguments.dropFirst()), plugins: plugins))
+    }
+}
+
+private func run(_ arguments: [String], plugins: [StorePlugin]) async -> Int32 {
     prepareProcess()
     do {
         try checkEncodingOfArguments()
@@ -11,7 +24,7 @@ package func runKeyberth(arguments: [String]) async -> Int32 {
         if parsed.has(.version) {
             try Console.print("keyberth \(Help.version)")
         } else if let command = parsed.command, !parsed.has(.help) {
-            try await command.run(Invocation(arguments: parsed))
+            try await command.run(Invocation(arguments: parsed, plugins: plugins))
         } else {
             let text: String = parsed.command.map(Help.page) ?? Help.overview(of: parsed.operands.first)
             if arguments.isEmpty {

@@ -1,10 +1,15 @@
 #if SecretService
 import Keyberth
-import KeyberthSealing
-import KeyberthSystem
+import KeyberthPluginKit
 
 /// The key pair for writes while the keyring is closed: the private key is an item, and the public key a file.
-struct SpoolKey: Sendable {
+struct PendingKey: Sendable {
+    private struct File: SmallFile {
+        var format: Int = 1
+        let publicKey: String
+        let check: String
+    }
+
     let folder: String
     let group: String
     let timeout: Duration
@@ -19,7 +24,7 @@ struct SpoolKey: Sendable {
     var replacement: StoreError {
         StoreError(
             .damaged,
-            "The public key in \(Text.printable(path)) was replaced by one that is not the keyring's. Whoever did it "
+            "The public key in \(PlainText.printable(path)) was replaced by one that is not the keyring's. Whoever did it "
                 + "may have read what was written while the keyring was locked: change those secrets. "
                 + "`keyberth unlock` puts the right key back, and says this once.")
     }
@@ -39,7 +44,10 @@ struct SpoolKey: Sendable {
             guard let key = ValueEncoding.decode(try await keyring.text(of: item)), key.count == Sodium.keySize else {
                 continue
             }
-            keys.append(Secret(keyFrom: [key]))
+            keys.append(
+                Secret(unsafeUninitializedCount: key.count, isKey: true) { locked in
+                    key.withUnsafeBytes(locked.copyMemory)
+                })
         }
         return keys
     }
@@ -47,21 +55,19 @@ struct SpoolKey: Sendable {
     /// Nil if there is no file, or a damaged one.
     func publicKey() async throws -> [UInt8]? {
         guard hasFile else { return nil }
-        return try await performFileWork(on: path, within: timeout) { _ in
-            guard let bytes = try OpenFile.reading(path)?.read(upTo: 4096),
-                let json = try? JSON(parsing: bytes, of: "public key"), let format = json["format"]?.integer
-            else { return nil }
-            guard format <= 1 else { throw StoreError.newerFormat("key in \(path)", version: format) }
-            guard let key = json["publicKey"]?.string.flatMap({ Hex.decode($0.utf8) }) else { return nil }
+        return try await BlockingQueue(path).perform(within: timeout) { _ in
+            guard let file = try File.read(path, of: "key"), let key = Sodium.bytes(fromHex: file.publicKey.utf8) else {
+                return nil
+            }
             // Sealing to a damaged key would lose the value without a sign.
-            return json["check"]?.string == PendingFolder.digest(of: key) ? key : nil
+            return file.check == PendingFolder.digest(of: key) ? key : nil
         }
     }
 
     /// The public key of one of `keys`: the file's if it is among them.
     func fittingKey(among keys: [Secret]) async throws -> [UInt8]? {
         let recorded: [UInt8]? = try await publicKey()
-        let own: [[UInt8]] = keys.map(SealedBox.publicKey)
+        let own: [[UInt8]] = keys.map(Sodium.publicKey)
         return own.first { $0 == recorded } ?? own.first
     }
 
@@ -69,7 +75,7 @@ struct SpoolKey: Sendable {
     func isReplaced(given keys: [Secret], noted: [UInt8]?) async throws -> Bool {
         guard let recorded = try await publicKey() else { return false }
         if keys.isEmpty { return noted != nil && recorded != noted }
-        return !keys.contains { SealedBox.publicKey(of: $0) == recorded }
+        return !keys.contains { Sodium.publicKey(of: $0) == recorded }
     }
 
     /// Makes whichever half is missing, and mends a file that does not match the keyring. The caller holds a lock.
@@ -82,7 +88,7 @@ struct SpoolKey: Sendable {
         let isReplaced: Bool = try await isReplaced(given: keys, noted: noted)
         if keys.isEmpty {
             try await beforeMaking()
-            keys = [Sodium.randomKey()]
+            keys = [Sodium.random(Sodium.keySize, isKey: true)]
             try await keyring.add(
                 ValueEncoding.encode(keys[0]), label: "Keyberth key for writes while locked (\(group))",
                 attributes: attributes)
@@ -91,12 +97,10 @@ struct SpoolKey: Sendable {
         }
         guard let key = try await fittingKey(among: keys) else { return nil }
         if try await publicKey() == key { return key }
-        let json: JSON = JSON([
-            "format": JSON(1), "publicKey": .string(Hex.encode(key)), "check": .string(PendingFolder.digest(of: key)),
-        ])
-        try await performFileWork(on: path, within: timeout) { _ in
+        let bytes: [UInt8] = try File(publicKey: Sodium.hex(key), check: PendingFolder.digest(of: key)).bytes()
+        try await BlockingQueue(path).perform(within: timeout) { _ in
             if isReplaced { try Folder.move(path, to: replacedPath) }
-            try AtomicFile.write(json.bytes + [0x0A], to: path, underLock: false)
+            try AtomicFile.write(bytes, to: path, underLock: false)
         }
         return key
     }
@@ -104,7 +108,7 @@ struct SpoolKey: Sendable {
     /// Throws, once, if the file was found to hold another key.
     func reportReplacement() async throws {
         guard try FileStatus.of(replacedPath) != nil else { return }
-        try await performFileWork(on: path, within: timeout) { _ in try Folder.remove(replacedPath) }
+        try await BlockingQueue(path).perform(within: timeout) { _ in try Folder.remove(replacedPath) }
         throw replacement
     }
 }

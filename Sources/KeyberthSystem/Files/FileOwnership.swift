@@ -4,16 +4,16 @@ import Glibc
 ///
 /// Refusing would stop a container that runs as root on a user's volume. A failure is ignored for the same reason: a
 /// root that may not give files away is a container's, and nobody else is waiting for them.
-package enum Ownership {
+public enum FileOwnership {
     /// The user who gets what this process makes at `path`, or nil if it stays the process's own.
-    package static func heir(at path: String) -> UInt32? {
+    public static func heir(at path: String) -> UInt32? {
         guard geteuid() == 0 else { return nil }
         let status: FileStatus? = try? FileStatus.of(Folder.nearestExisting(path), followingLinks: true)
         return status.flatMap { isUsersOwn($0) ? $0.owner : nil }
     }
 
     /// Hands over a folder that was just made.
-    package static func handOver(folder path: String) {
+    public static func handOver(folder path: String) {
         guard geteuid() == 0, let folder = openFolder(path, flags: O_NOFOLLOW) else { return }
         handOver(folder)
     }

@@ -1,9 +1,10 @@
-import KeyberthSystem
+public import Keyberth
+public import KeyberthSystem
 import Synchronization
 
 /// An advisory lock state that all processes share and that lasts until reboot. Each read is of the file that the path
 /// names at that moment.
-package final class LockFlag: Sendable {
+public final class LockFlag: Sendable {
     /// Numbers that move at each lock, and at each full lock. A process that holds keys of its own then drops them.
     package struct Counts: Equatable, Sendable {
         package let locks: UInt64
@@ -16,9 +17,10 @@ package final class LockFlag: Sendable {
     private let ownChanges: Atomic<UInt64> = Atomic(0)
 
     /// The file is made on first use.
-    package init(_ path: String) { followed = FollowedFile(path) }
+    public init(_ path: String) { followed = FollowedFile(path) }
 
-    package func state() throws -> LockState { try StoreError.translating { try record().state() } }
+    /// The state that was last set since the machine started, or else unlocked.
+    public func state() throws -> LockState { try StoreError.translating { try record().state() } }
 
     package func counts() throws -> Counts { try StoreError.translating { try record().counts } }
 
@@ -28,7 +30,7 @@ package final class LockFlag: Sendable {
     }
 
     /// Moves to `state`, except that plain locking never lifts a full lock.
-    package func set(_ state: LockState) throws { try changing { try $0.set(state) } }
+    public func set(_ state: LockState) throws { try changing { try $0.set(state) } }
 
     /// Runs `body` while no other process locks or unlocks. Keep it to a few system calls.
     package func changing<Value>(waiting timeout: Duration = .seconds(10), _ body: (LockRecord) throws -> Value) throws
@@ -48,13 +50,13 @@ package final class LockFlag: Sendable {
     }
 
     /// Yields after each ``set(_:)`` by any process.
-    package func signals() throws -> AsyncThrowingStream<Void, any Error> {
-        try StoreError.translating { try FileWatcher.signals(for: followed.path) }
+    public func signals() throws -> ChangeSignals {
+        try StoreError.translating { try ChangeSignals.watching(followed.path) }
     }
 
     /// A file that is missing or cut short is in the middle of being restored, which must not lift a lock.
     private func record() throws -> LockRecord {
-        guard let file = try (followed.current() ?? followed.last ?? make())?.file else { return LockRecord() }
+        guard let file = try followed.current() ?? followed.last ?? make() else { return LockRecord() }
         let found: LockRecord = try LockRecord(file)
         return lastSeen.withLock { words in
             if found.isWhole { words = found.words }
@@ -63,7 +65,7 @@ package final class LockFlag: Sendable {
     }
 
     /// Makes the file ahead of the first lock, which then needs no free space.
-    private func make() throws -> FollowedFile.Opened? {
+    private func make() throws -> OpenFile? {
         do {
             try OpenFile.updatingInFolder(followed.path).reserve(LockRecord.fileSize)
         } catch let error as SystemError where error.isNotFound {

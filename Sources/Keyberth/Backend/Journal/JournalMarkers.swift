@@ -4,7 +4,7 @@ import KeyberthSystem
 ///
 /// The key folder has an empty file for each journal file with a signed-in account. They count only while the journal's
 /// own folder lacks its marker, because release 1.0.0 signs out without removing them.
-struct JournalWitness: Sendable {
+struct JournalMarkers: Sendable {
     private let journal: String
     private let folder: String
 

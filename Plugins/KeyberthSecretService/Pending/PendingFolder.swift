@@ -1,7 +1,6 @@
 #if SecretService
 import Keyberth
-import KeyberthSealing
-import KeyberthSystem
+import KeyberthPluginKit
 
 /// The changes that wait for the keyring. A secret has one file, so a later change replaces an earlier one and their
 /// order is never in doubt. The folder exists only while something waits, which lets a read check it with one `stat`.
@@ -14,7 +13,7 @@ struct PendingFolder: Sendable {
     }
 
     private static let sizeLimit: Int = 4 << 20
-    private static let nameKey: Secret = Secret("keyberth-pending")
+    private static let nameKey: [UInt8] = Array("keyberth-pending".utf8)
 
     let path: String
     /// A folder elsewhere, with an empty file for each change. It tells which secrets the loss of ``path`` affects.
@@ -32,13 +31,13 @@ struct PendingFolder: Sendable {
     /// The name of the secret's file, and of its lock.
     static func name(of id: SecretID) -> String { digest(of: Array("\(id.service)\0\(id.account)".utf8)) }
 
-    static func digest(of bytes: [UInt8]) -> String { Hex.encode(Sodium.hash(bytes, key: nameKey, size: 16)) }
+    static func digest(of bytes: [UInt8]) -> String { Sodium.hex(Sodium.hash(Secret(bytes: bytes), key: nameKey)) }
 
     var exists: Bool { get throws { try StoreError.translating { try FileStatus.of(path) } != nil } }
 
     func names() async throws -> [String] {
         guard try exists else { return [] }
-        let names: [String] = try await performFileWork(on: path, within: timeout) { _ in try Folder.names(in: path) }
+        let names: [String] = try await BlockingQueue(path).perform(within: timeout) { _ in try Folder.names(in: path) }
         // A process was killed before it could tidy up. The folder only slows reads down, so failure is no matter.
         if names.allSatisfy(AtomicFile.isDraft) { try? await underLock { try removeIfEmpty() } }
         return names.filter { !AtomicFile.isDraft($0) }
@@ -46,7 +45,7 @@ struct PendingFolder: Sendable {
 
     func entry(named name: String) async throws -> Entry? {
         guard try StoreError.translating({ try FileStatus.of("\(path)/\(name)") }) != nil else { return nil }
-        return try await performFileWork(on: path, within: timeout) { _ in try read(name) }
+        return try await BlockingQueue(path).perform(within: timeout) { _ in try read(name) }
     }
 
     func put(_ change: PendingChange) async throws {
@@ -116,9 +115,9 @@ struct PendingFolder: Sendable {
         if try Folder.names(in: path).allSatisfy(AtomicFile.isDraft) { try Folder.remove(path) }
     }
 
-    /// The lock is never held during a call to the keyring, so a keyring that hangs does not block the spool.
+    /// The lock is never held during a call to the keyring, so a keyring that hangs does not block a change that waits.
     private func underLock(_ work: @escaping @Sendable () throws -> Void) async throws {
-        try await performFileWork(on: path, within: timeout) { call in
+        try await BlockingQueue(path).perform(within: timeout) { call in
             let held: LockFile.Held = try locks.lock("pending", for: call)
             defer { held.release() }
             try work()

@@ -1,3 +1,4 @@
+package import Keyberth
 package import KeyberthSystem
 
 /// The words of a lock flag's file, as of one moment.

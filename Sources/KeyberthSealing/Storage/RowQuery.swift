@@ -1,0 +1,41 @@
+#if Sodium
+/// Which rows to fetch: those with the ``ids``, and those that the ``filter`` takes.
+public struct RowQuery: Sendable {
+    /// What rows have in common. Without a ``RowQuery/limit``, a storage must find them by an index.
+    public enum Filter: Sendable {
+        /// This service hash.
+        case service([UInt8])
+        /// This account hash.
+        case account([UInt8])
+        /// This kind.
+        case kind(Int)
+        /// Nothing: it takes every row, and always has a limit.
+        case all
+    }
+
+    /// The ids of single rows.
+    public package(set) var ids: [[UInt8]] = []
+    /// Nil takes no further rows.
+    public package(set) var filter: Filter?
+    /// With a limit, the filter takes only so many rows, in the order of their ids.
+    public package(set) var limit: Int?
+    /// With a limit, the filter takes only rows whose id is greater than this.
+    public package(set) var after: [UInt8] = []
+    /// A hint: the filter's rows of a lower kind will not be used.
+    public package(set) var lowestKind: Int = 0
+    /// A hint: if it is false, each ``SealedRow/value`` may be left empty.
+    public package(set) var needsValues: Bool = false
+}
+
+/// The answer to a query.
+public struct RowSet: Sendable {
+    let epoch: Int64?
+    let rows: [SealedRow]
+
+    /// `epoch` is the header's, also when no row matched. It is nil if there is no header.
+    public init(epoch: Int64?, rows: [SealedRow]) {
+        self.epoch = epoch
+        self.rows = rows
+    }
+}
+#endif
