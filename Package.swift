@@ -35,13 +35,14 @@ let baselines: [Target.Dependency] = [
 ]
 let products: [String] = [
     "Keyberth", "KeyberthVault", "KeyberthSecretService", "KeyberthPreferences", "KeyberthPostgres", "KeyberthFiles",
-    "KeyberthBackup", "KeyberthOAuth", "KeyberthLogind", "KeyberthTesting", "KeyberthPluginKit", "KeyberthSealing",
+    "KeyberthBackup", "KeyberthOAuth", "KeyberthLogind", "KeyberthTesting", "KeyberthSealing",
     "KeyberthCLI",
 ]
 
 let package: Package = Package(
     name: "Keyberth",
     products: products.map { .library(name: $0, targets: [$0]) } + [
+        .library(name: "KeyberthPluginKit", targets: ["KeyberthPluginKit", "KeyberthSystem"]),
         .executable(name: "keyberth", targets: ["KeyberthCommand"]),
         .executable(name: "keyberth-bench", targets: ["KeyberthBench"]),
     ],

@@ -1,5 +1,5 @@
 #!/bin/bash
-# Builds a DocC archive for each library product. A warning, or a public declaration with no doc comment, fails it.
+# Builds a DocC archive for each module of a library product. A warning, or a public declaration with no doc comment, fails it.
 # usage: scripts/docs.sh FOLDER-OF-A-DEBUG-BUILD OUTPUT-FOLDER
 set -euo pipefail
 build=$(realpath "${1:?usage: $0 FOLDER-OF-A-DEBUG-BUILD OUTPUT-FOLDER}")
@@ -10,7 +10,7 @@ source scripts/library-flags.sh
 query() { python3 -c "import json, sys; root = json.load(sys.stdin); print($1)"; }
 target=$(swiftc -print-target-info | query 'root["target"]["triple"]')
 modules=$(swift package --scratch-path "$output/manifest" dump-package |
-    query '*(product["name"] for product in root["products"] if "library" in product["type"])')
+    query '*(name for product in root["products"] if "library" in product["type"] for name in product["targets"])')
 
 status=0
 for module in $modules; do

@@ -13,7 +13,7 @@ final class BackupDraft: @unchecked Sendable {
 
     static func start(at path: String, passphrase: Secret, timeout: Duration) async throws -> BackupDraft {
         let queue: BlockingQueue = BlockingQueue(path)
-        return try await queue.perform(within: timeout + BackupHeader.stretchAllowance) { _ in
+        return try await queue.perform(within: timeout + BackupHeader.stretchTimeout) { _ in
             try BackupDraft(path, passphrase: passphrase, queue: queue, timeout: timeout)
         }
     }

@@ -7,7 +7,7 @@ package struct BackupHeader: Sendable {
     package static let size: Int = 65
     static let magic: [UInt8] = Array("KBEXPORT".utf8)
     /// Stretching a passphrase is slow on purpose, whatever the store's time-out is.
-    static let stretchAllowance: Duration = .seconds(60)
+    static let stretchTimeout: Duration = .seconds(60)
 
     package let stretch: PassphraseStretch
     let streamHeader: [UInt8]

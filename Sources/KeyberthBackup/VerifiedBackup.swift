@@ -17,7 +17,7 @@ final class VerifiedBackup: @unchecked Sendable {
         let queue: BlockingQueue = BlockingQueue(path)
         let size: Int = try StoreError.translating { try FileStatus.of(path, followingLinks: true)?.size ?? 0 }
         // A second more for each MiB.
-        return try await queue.perform(within: timeout + BackupHeader.stretchAllowance + .seconds(size >> 20)) { call in
+        return try await queue.perform(within: timeout + BackupHeader.stretchTimeout + .seconds(size >> 20)) { call in
             try VerifiedBackup(path, passphrase: passphrase, queue: queue, timeout: timeout, for: call)
         }
     }

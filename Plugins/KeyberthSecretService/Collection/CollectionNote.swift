@@ -59,9 +59,12 @@ struct NoteFiles: Sendable {
     }
 
     /// Removes each copy that can be read. The spare goes first, or it would tell of a loss in the data folder.
-    func remove() async throws {
+    /// Says whether there was one.
+    func remove() async throws -> Bool {
         try await BlockingQueue(main).perform(within: timeout) { _ in
-            for path in [spare, main] where (try? Self.read(path)) != nil { try Folder.remove(path) }
+            let copies: [String] = [spare, main].filter { (try? Self.read($0)) != nil }
+            for path in copies { try Folder.remove(path) }
+            return !copies.isEmpty
         }
     }
 

@@ -1,4 +1,5 @@
 #if SecretService
+import Glibc
 import Keyberth
 import KeyberthPluginKit
 
@@ -17,11 +18,25 @@ extension KeyringStore: ErasableStore {
         }
         // Processes that are running go by the flag's last state while its file is gone.
         try flag.set(.unlocked)
-        // With these gone the store is unused. The erasure of the app's files takes the rest.
-        try await note.remove()
-        try await BlockingQueue(folder).perform(within: context.timeout) { [pendingKey] _ in
-            if try FileStatus.of(pendingKey.path)?.isRegular == true { try Folder.remove(pendingKey.path) }
+        let wasUsed: Bool = try await note.remove() || pendingKey.hasFile
+        try await BlockingQueue(folder).perform(within: context.timeout) { [self] _ in
+            try removeFiles(wasUsed: wasUsed)
         }
+    }
+
+    /// Removes the files that are certainly this store's. Erasing the app's files decides about any others.
+    private func removeFiles(wasUsed: Bool) throws {
+        let subfolders: [String] = [pending.marks, pending.path, names.path]
+        var files: [String] = [pendingKey.path, pendingKey.replacedPath, "\(folder)/lock-state"]
+        if wasUsed { files.append("\(folder)/locks") }
+        for path in subfolders where try FileStatus.of(path)?.isFolder == true {
+            files += try Folder.names(in: path).filter { name in
+                wasUsed && name.count >= 32 && name.allSatisfy { $0.isHexDigit || $0 == "-" }
+            }.map { "\(path)/\($0)" }
+        }
+        for file in files where try FileStatus.of(file)?.isRegular == true { try Folder.remove(file) }
+        // A folder that still holds something stays.
+        for path in subfolders + [spareFolder, folder] where wasUsed { rmdir(path) }
     }
 }
 #endif

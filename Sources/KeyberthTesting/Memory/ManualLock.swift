@@ -11,7 +11,7 @@ public final class ManualLock: Sendable {
     /// The present state.
     public var state: LockState { current.withLock { $0 } }
 
-    /// Takes classes A and B. It does not lift ``lockAll()``.
+    /// Makes `whenUnlocked` and `writableWhenLocked` items unreadable. It does not lift ``lockAll()``.
     public func lock() { current.withLock { if $0 == .unlocked { $0 = .locked } } }
 
     /// Returns to the state before the first unlock, as a reboot does.

@@ -3,10 +3,11 @@ public protocol LockableStore: SecretStore {
     /// The present state. Throws if the store cannot be consulted.
     func lockState() async throws -> LockState
 
-    /// Takes classes A and B from every process. It never makes more readable than was before.
+    /// Makes ``Protection/whenUnlocked`` and ``Protection/writableWhenLocked`` items unreadable for every process.
+    /// It does not lift ``lockAll()``.
     func lock() async throws
 
-    /// Takes class C as well, and so returns to ``LockState/beforeFirstUnlock``.
+    /// Makes ``Protection/afterFirstUnlock`` items unreadable too, and so returns to ``LockState/beforeFirstUnlock``.
     func lockAll() async throws
 
     /// Makes every class readable, and returns how far that reaches.
