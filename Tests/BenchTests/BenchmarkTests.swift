@@ -63,7 +63,7 @@ import Testing
             report["ratios"]?.elements?.compactMap { $0["name"]?.string }.sorted() == [
                 "cli.token", "postgres.read", "preferences.read", "preferences.write", "secret-service.read",
                 "secret-service.write",
-                "vault.read.afterWrite", "vault.read.repeat", "vault.read.sqlcipher", "vault.unlock", "vault.write",
+                "vault.read.repeat", "vault.read.sqlcipher", "vault.unlock", "vault.write",
             ])
         #expect(outcome.output.contains("A fleet. Use postgres"))
         let page = try String(contentsOfFile: "\(home)/out.html", encoding: .utf8)

@@ -29,7 +29,7 @@ final class SQLiteBaseline {
     private var upsert: OpaquePointer?
 
     /// Opens the database in `folder`, and stores `items` in it.
-    init(_ flavor: Flavor, in folder: String, items: Int = 0) throws {
+    init(_ flavor: Flavor, in folder: String, items: Int) throws {
         let bindToItself: Int32 = flavor == .sqlcipher ? 0x8 : 0  // RTLD_DEEPBIND
         guard let library = dlopen(flavor.rawValue, RTLD_NOW | RTLD_LOCAL | bindToItself) else {
             throw StoreError(.unsupported, "\(flavor.rawValue) is missing. Install libsqlcipher-dev.")
@@ -66,7 +66,6 @@ final class SQLiteBaseline {
         // Debian's SQLCipher is too old for upserts, and only its reads are measured.
         let onConflict: String = flavor == .sqlcipher ? "" : "ON CONFLICT (name) DO UPDATE SET value = excluded.value"
         try check(prepare(database, "INSERT INTO items VALUES (?, ?) \(onConflict)", -1, &upsert, 0))
-        guard items > 0 else { return }
         try check(execute(database, "BEGIN", 0, 0, 0))
         for item in 0..<items { _ = try write(Payload(item: item)) }
         try check(execute(database, "COMMIT; PRAGMA wal_checkpoint(RESTART)", 0, 0, 0))

@@ -1,9 +1,6 @@
 #if Vault && SecretService && Postgres
-import Glibc
 import Keyberth
-import KeyberthHarness
 import KeyberthSealing
-import KeyberthSystem
 
 /// Measures Keyberth against what a competent user would write without it, turn and turn about.
 struct RatioRun {
@@ -64,7 +61,6 @@ struct RatioRun {
         } catch let error as StoreError where error.code == .unsupported {
             report.skipped.append(("sqlcipher", error.message))
         }
-        try await measureReadAfterWrite(in: rig, on: shelf, against: sqlite, items: items)
         try await compare(
             "vault.write", with: "SQLite upsert, WAL, FULL", target: 1.25, items: items, block: 20,
             ours: { try await shelf.write(Payload(item: $0 % 100, edition: $0 + 1)).accepted() },
@@ -76,34 +72,6 @@ struct RatioRun {
                 try await rig.stores.lockAll()
                 return try await Stopwatch.time { try await rig.unlock() }
             }, baseline: { _ in try await Stopwatch.time { _ = try stretch.key(from: Rig.passphrase) } })
-    }
-
-    private func measureReadAfterWrite(in rig: Rig, on shelf: Shelf, against sqlite: SQLiteBaseline, items: Int)
-        async throws
-    {
-        let words: SharedWords = try Worker.mailbox("writes", in: rig.home.path)
-        let worker: ChildProcess = try rig.startWorker(["write", shelf.name, "0"])
-
-        /// Has the other process write an item, and returns what it wrote.
-        func written(toBaseline: Bool) throws -> Payload {
-            let payload: Payload = Payload(
-                item: .random(in: 0..<items), edition: Int(words[Worker.Word.asked.rawValue]) + 1)
-            words[Worker.Word.item.rawValue] = UInt64(payload.item)
-            words[Worker.Word.isBaseline.rawValue] = toBaseline ? 1 : 0
-            words.increment(Worker.Word.asked.rawValue)
-            while words[Worker.Word.done.rawValue] != payload.edition {
-                guard worker.isRunning else {
-                    throw StoreError(.system, "The writing process failed. \(worker.errors)")
-                }
-                usleep(100)
-            }
-            return payload
-        }
-
-        try await compare(
-            "vault.read.afterWrite", with: "the same on SQLite", target: 1.5, items: items, block: 20,
-            ours: { _ in try await shelf.read(try written(toBaseline: false)).accepted() },
-            baseline: { _ in try sqlite.read(try written(toBaseline: true)) })
     }
 
     private func measureKeyring(in rig: Rig) async throws {

@@ -1,21 +1,12 @@
 #if Vault && SecretService && Postgres
-import Glibc
 import Keyberth
 import KeyberthHarness
 import KeyberthSystem
 
 /// The benchmark's other processes. A ``Rig`` starts them, with its own environment.
 enum Worker {
-    /// Words in shared memory by which the benchmark asks a worker for one write.
-    enum Word: Int {
-        case asked, done, item, isBaseline
-    }
-
     static let flag: String = "--worker"
-
-    static func mailbox(_ name: String, in folder: String) throws -> SharedWords {
-        try SharedWords("\(folder)/\(name).mailbox", count: 4)
-    }
+    private static let misuse: StoreError = StoreError(.invalidInput, "\(flag) is for the benchmark's own use.")
 
     static func output(of worker: ChildProcess) async throws -> String {
         let outcome: ChildProcess.Outcome = try await worker.wait(timeout: .seconds(600))
@@ -27,9 +18,7 @@ enum Worker {
         // A rig's configuration names the benchmark's own app, and loading refuses any other.
         guard arguments.count == 3, let number = Int(arguments[2]),
             let path = processVariable("KEYBERTH_CONFIG")
-        else {
-            throw StoreError(.invalidInput, "\(flag) is for the benchmark's own use.")
-        }
+        else { throw misuse }
         let stores: Stores = try await Stores.open(
             try StoreConfiguration.load(file: path, app: Rig.app), plugins: Rig.plugins)
         if try await stores.lockState() != .unlocked {
@@ -39,7 +28,7 @@ enum Worker {
         switch arguments[0] {
         case "memory": try await readAll(number, from: shelf)
         case "contend": try await contend(among: number, on: shelf, folder: Folder.parent(of: path))
-        default: try await writeWhenAsked(to: shelf, folder: Folder.parent(of: path))
+        default: throw misuse
         }
     }
 
@@ -52,7 +41,7 @@ enum Worker {
 
     /// Nine reads to one write, on the same 100 items as every other worker.
     private static func contend(among processes: Int, on shelf: Shelf, folder: String) async throws {
-        let arrivals: SharedWords = try mailbox("start-\(processes)", in: folder)
+        let arrivals: SharedWords = try SharedWords("\(folder)/start-\(processes)", count: 1)
         arrivals.increment(0)
         try await waitUntil("the other workers") { arrivals[0] == processes }
         var timings: [[Int]] = [[], []]
@@ -65,24 +54,6 @@ enum Worker {
             }
         }
         for line in timings { print(line.map(String.init).joined(separator: " ")) }
-    }
-
-    private static func writeWhenAsked(to shelf: Shelf, folder: String) async throws {
-        let words: SharedWords = try mailbox("writes", in: folder)
-        let baseline: SQLiteBaseline = try SQLiteBaseline(.sealedRows, in: folder)
-        let parent: pid_t = getppid()
-        while getppid() == parent {
-            let asked: UInt64 = words[Word.asked.rawValue]
-            guard asked != words[Word.done.rawValue] else {
-                usleep(200)
-                continue
-            }
-            let payload: Payload = Payload(item: Int(words[Word.item.rawValue]), edition: Int(asked))
-            _ =
-                words[Word.isBaseline.rawValue] == 1
-                ? try baseline.write(payload) : try await shelf.write(payload).accepted()
-            words[Word.done.rawValue] = asked
-        }
     }
 }
 #endif

@@ -27,10 +27,7 @@ final class SharedWords: @unchecked Sendable {
 
     deinit { munmap(words, count * MemoryLayout<UInt64>.size) }
 
-    subscript(index: Int) -> UInt64 {
-        get { word(index).pointee.load(ordering: .sequentiallyConsistent) }
-        set { word(index).pointee.store(newValue, ordering: .sequentiallyConsistent) }
-    }
+    subscript(index: Int) -> UInt64 { word(index).pointee.load(ordering: .sequentiallyConsistent) }
 
     func increment(_ index: Int) {
         word(index).pointee.wrappingAdd(1, ordering: .sequentiallyConsistent)
