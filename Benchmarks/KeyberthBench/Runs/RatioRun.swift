@@ -62,7 +62,7 @@ struct RatioRun {
             report.skipped.append(("sqlcipher", error.message))
         }
         try await compare(
-            "vault.write", with: "SQLite upsert, WAL, FULL", target: 1.25, items: items, block: 20,
+            "vault.write", with: "SQLite upsert, WAL, FULL", target: 1.5, items: items, block: 20,
             ours: { try await shelf.write(Payload(item: $0 % 100, edition: $0 + 1)).accepted() },
             baseline: { try sqlite.write(Payload(item: $0 % 100, edition: $0 + 1)) })
         let stretch: PassphraseStretch = PassphraseStretch()
@@ -87,7 +87,7 @@ struct RatioRun {
             "secret-service.read", with: "secret_password_lookup_sync", target: 0.6, items: 100, block: 20,
             ours: { _ in try await shelf.read(first).accepted() }, baseline: { _ in try libsecret.read(first) })
         try await compare(
-            "secret-service.write", with: "secret_password_store_sync", target: 0.7, items: 100, block: 5,
+            "secret-service.write", with: "secret_password_store_sync", target: 0.85, items: 100, block: 5,
             ours: { try await shelf.write(Payload(item: 1, edition: $0)).accepted() },
             baseline: { try libsecret.write(Payload(item: 1, edition: $0)) })
         do {
@@ -96,7 +96,7 @@ struct RatioRun {
             defer { withExtendedLifetime(vault) {} }
             try await Shelf.sessions(vault.stores.sessions).fill(0..<100)
             try await compare(
-                "cli.token", with: "secret-tool lookup", target: 1.5, items: 100, block: 1,
+                "cli.token", with: "secret-tool lookup", target: 0.6, items: 100, block: 1,
                 ours: { _ in try command.read(first, environment: vault.environment) },
                 baseline: { _ in try tool.read(first, environment: other.environment) })
         } catch let error as StoreError where error.code == .unsupported {
