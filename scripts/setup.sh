@@ -7,10 +7,10 @@ set -euo pipefail
 build=('pkg-config|pkgconf' libsqlite3-dev libsodium-dev libkeyutils-dev libpq-dev)
 # These are loaded when they are first needed, and need no headers. libsecret brings GLib.
 release=("${build[@]}" 'libcurl4|libcurl4t64' libsecret-1-0)
-# What the benchmark starts, or loads as a baseline.
-services=(dbus gnome-keyring libsecret-tools libsqlcipher-dev)
-demo=("${release[@]}" "${services[@]}")
-bench=("${demo[@]}" postgresql)
+# What the benchmark starts, or loads as a baseline. The demo installs no database server, and skips one that is missing.
+demo=("${release[@]}" dbus gnome-keyring libsecret-tools libsqlcipher-dev)
+services=("${demo[@]}" redis-server)
+bench=("${services[@]}" postgresql)
 test=("${release[@]}" "${services[@]}" postgresql pgbouncer keepassxc libkf5wallet-bin libqca-qt5-2-plugins
     bindfs btrfs-progs bubblewrap jq mount openssl rsync util-linux
     python3-authlib python3-dbus python3-dbusmock python3-flask python3-gi python3-keyring python3-pykeepass
