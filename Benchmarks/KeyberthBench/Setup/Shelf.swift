@@ -12,6 +12,9 @@ enum Shelf: Sendable {
     case sessions(any SessionStore)
     case snapshots(any WidgetSnapshotStore)
 
+    /// How many callers fill a database at once, so that they can share commits.
+    static let fillWidth: Int = 64
+
     var name: String { if case .sessions = self { "sessions" } else { "snapshots" } }
 
     /// Reads an item and has `check` judge what was found, unless the store refused.
@@ -66,24 +69,12 @@ enum Shelf: Sendable {
 
     /// Writes the items in order, and returns how far it came: all the way, unless `limit` ran out.
     @discardableResult
-    func fill(_ items: Range<Int>, within limit: Duration = .seconds(3600), progress: String? = nil) async throws -> Int
+    func fill(_ items: Range<Int>, width: Int = 4, within limit: Duration? = nil, progress: String? = nil) async throws
+        -> Int
     {
-        let end: ContinuousClock.Instant = .now + limit
-        var next: Int = items.lowerBound
-        while next < items.upperBound, .now < end {
-            let batch: Range<Int> = next..<min(next + 100, items.upperBound)
-            try await withThrowingTaskGroup(of: Void.self) { group in
-                for lane in 0..<4 {
-                    group.addTask {
-                        for item in batch where item % 4 == lane { _ = try await write(Payload(item: item)).accepted() }
-                    }
-                }
-                try await group.waitForAll()
-            }
-            next = batch.upperBound
-            if let progress { Progress.update("\(progress): storing item \(next) of \(items.upperBound)") }
+        try await concurrently(items, width: width, within: limit, progress: progress) {
+            _ = try await write(Payload(item: $0)).accepted()
         }
-        return next
     }
 
     private static func time(_ call: () async throws -> Void) async throws -> Timing {
