@@ -40,7 +40,8 @@ demo: ## Take a session and a snapshot through each backend, then run the quick 
 bench: ## Run the whole benchmark, and write .build/benchmark.html and .build/benchmark.json
 	@$(SETUP) bench
 	@$(MAKE) --no-print-directory release-products
-	$(BIN)/keyberth-bench --html .build/benchmark.html --json .build/benchmark.json $(BENCH_FLAGS)
+	@# Not echoed, because the flags may hold a password.
+	@$(BIN)/keyberth-bench --html .build/benchmark.html --json .build/benchmark.json $(BENCH_FLAGS)
 
 soak: test-products ## Kill writers 1,000 times on each local backend
 	KEYBERTH_SOAK_KILLS=1000 $(TEST) $(SWIFT_FLAGS) --filter VaultTests.SoakTests

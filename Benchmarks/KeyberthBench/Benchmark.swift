@@ -17,7 +17,7 @@ enum Benchmark {
             guard let options = try BenchOptions(arguments) else { return print(BenchOptions.help) }
             try await run(options)
         }
-        // Cancelling, unlike dying, removes the temporary folders and kernel keys.
+        // Cancelling, unlike dying, removes the temporary folders, kernel keys and schemas.
         let interrupts: [any DispatchSourceSignal] = [SIGINT, SIGTERM].map { number in
             signal(number, SIG_IGN)
             let source: any DispatchSourceSignal = DispatchSource.makeSignalSource(
@@ -40,26 +40,38 @@ enum Benchmark {
     private static func run(_ options: BenchOptions) async throws {
         let scratch: Scratch = try Scratch()
         defer { withExtendedLifetime(scratch) {} }
-        let report: Report = Report(machine: Machine(folder: Scratch.path), isQuick: options.isQuick)
-        for subject in options.subjects {
-            let rig: Rig
-            do {
-                Progress.show("\(subject): starting")
-                rig = try await Rig(subject)
-            } catch  where !Task.isCancelled {
-                report.skipped.append((subject.backend, "\(error)"))
-                continue
-            }
-            report.capabilities[subject] = subject.holdsSecrets ? rig.stores.secrets.capabilities : nil
-            try await LockStateRun(rig: rig, report: report).run()
-            try await FlipRun(rig: rig, report: report).run()
+        let plan: Plan = options.plan
+        let report: Report = Report(machine: Machine(folder: Scratch.path), plan: plan)
+        for subject in options.subjects where !plan.rows(of: subject).isEmpty {
+            guard try await measureLocking(of: subject, report: report) else { continue }
             try await RatioRun(subject: subject, report: report).run()
-            if !options.isQuick { try await ScaleRun(subject: subject, report: report).run() }
+            try await ManagerRun.run(on: subject, report: report)
+            try await ScaleRun(subject: subject, report: report).run()
         }
         Progress.finish()
         print(TerminalReport(report: report).text)
         if let path = options.jsonPath { try write(report.json.text + "\n", to: path) }
         if let path = options.htmlPath { try write(HTMLReport(report: report).page, to: path) }
+    }
+
+    /// Returns false if the subject cannot run here.
+    private static func measureLocking(of subject: Subject, report: Report) async throws -> Bool {
+        let plan: Plan = report.plan
+        // A server that the user named is what the run is for, so its failure is an error.
+        let isOptional: Bool = subject.backend != "postgres" || plan.databaseURL == nil
+        let rig: Rig
+        do {
+            Progress.show("\(subject): starting")
+            rig = try await Rig(subject, databaseURL: plan.databaseURL)
+        } catch  where isOptional && !Task.isCancelled {
+            report.skip(subject.backend, because: "\(error)")
+            return false
+        }
+        defer { withExtendedLifetime(rig) {} }
+        report.capabilities[subject] = subject.holdsSecrets ? rig.stores.secrets.capabilities : nil
+        if plan.wants(.lockStates, of: subject) { try await LockStateRun(rig: rig, report: report).run() }
+        if plan.wants(.lockFlips, of: subject) { try await FlipRun(rig: rig, report: report).run() }
+        return true
     }
 
     private static func write(_ text: String, to path: String) throws {

@@ -59,14 +59,31 @@ import Testing
             let figures = ["p50_ns", "p90_ns", "p99_ns", "max_ns"].map { row[$0]?.integer ?? 0 }
             #expect(figures[0] > 0 && figures == figures.sorted(), "\(row.text)")
         }
+        let ratios = try #require(report["ratios"]?.elements)
+        let peers = try #require(report["peers"]?.elements)
+        let counted = ["vault", "postgres"].flatMap { backend in Bench.managerCalls.map { "\(backend).manager.\($0)" } }
+        let others = [
+            "cli.token", "postgres.read", "preferences.read", "preferences.write", "secret-service.read",
+            "secret-service.write", "secret-service.manager.signIn", "secret-service.manager.signOut",
+            "vault.read.repeat", "vault.read.sqlcipher", "vault.unlock", "vault.write",
+        ]
+        #expect(ratios.compactMap { $0["name"]?.string }.sorted() == (counted + others).sorted())
         #expect(
-            report["ratios"]?.elements?.compactMap { $0["name"]?.string }.sorted() == [
-                "cli.token", "postgres.read", "preferences.read", "preferences.write", "secret-service.read",
-                "secret-service.write",
-                "vault.read.repeat", "vault.read.sqlcipher", "vault.unlock", "vault.write",
+            peers.compactMap { $0["name"]?.string } == [
+                "vault.redis.get", "vault.redis.set", "postgres.redis.get", "postgres.redis.set",
             ])
+        #expect(ratios.allSatisfy { $0["target"]?.double != nil })
         #expect(outcome.output.contains("A fleet. Use postgres"))
         let page = try String(contentsOfFile: "\(home)/out.html", encoding: .utf8)
+        for row in ratios + peers {
+            let name = row["name"]?.string ?? ""
+            #expect(["ours_ns", "baseline_ns", "samples"].allSatisfy { row[$0]?.integer ?? 0 > 0 }, "\(row.text)")
+            #expect(outcome.output.contains(name) && page.contains(name), "\(name)")
+            guard counted.contains(name) else { continue }
+            let writes = !name.hasSuffix("accessToken")
+            #expect(row["baselineCommits"]?.integer == (writes ? 1 : 0), "\(row.text)")
+            #expect(row["commits"]?.double.map { $0 > 0 } == writes, "\(row.text)")
+        }
         #expect(page.contains("<svg") && !page.contains("src=") && !page.contains("href="))
         #expect(try sandbox.files().keys.sorted() == ["\(home)/out.html", "\(home)/out.json"])
     }
@@ -98,6 +115,9 @@ import Testing
             (try await run("--backend", "valut"), #"Did you mean "vault"?"#),
             (try await run("--json"), "needs a value"),
             (try await run("--html", "/nowhere/out.html"), "Cannot write"), (try await run("--quik"), "--quick"),
+            (try await run("--only", "vault.wirte"), #"Did you mean "vault.write"?"#),
+            (try await run("--only", ","), "row names"), (try await run("--accounts", "0"), "whole number"),
+            (try await run("--scale-to", "many"), "whole number"),
         ] {
             #expect(
                 outcome.status == 2 && outcome.errors.contains(cause) && outcome.output.isEmpty, "\(outcome.errors)")

@@ -12,6 +12,7 @@ final class KeyringBaseline {
 
     private let lookUp: @convention(c) (Pointer, Pointer, Pointer?, Pointer?) -> CString?
     private let store: @convention(c) (Pointer, Pointer, CString, CString, CString, Pointer?, Pointer?) -> Int32
+    private let remove: @convention(c) (Pointer, Pointer, Pointer?, Pointer?) -> Int32
     private let freePassword: @convention(c) (CString?) -> Void
     private let releaseSchema: @convention(c) (Pointer) -> Void
     private let table: StringTable
@@ -47,6 +48,7 @@ final class KeyringBaseline {
             ["libsecret-1.so.0"], neededBy: "The keyring's baseline", debianPackage: "libsecret-1-0")
         lookUp = try library.function("secret_password_lookupv_sync")
         store = try library.function("secret_password_storev_sync")
+        remove = try library.function("secret_password_clearv_sync")
         freePassword = try library.function("secret_password_free")
         releaseSchema = try library.function("secret_schema_unref")
         table = try StringTable(library)
@@ -82,6 +84,16 @@ final class KeyringBaseline {
             let watch: Stopwatch = Stopwatch()
             guard store(schema, attributes, "default", "Baseline", text, nil, nil) != 0 else {
                 throw baselineFailure("keyring", "a write was refused")
+            }
+            return watch.nanoseconds
+        }
+    }
+
+    func clear(_ item: Int) throws -> Int {
+        try table.with(account: "item-\(item)") { attributes in
+            let watch: Stopwatch = Stopwatch()
+            guard remove(schema, attributes, nil, nil) != 0 else {
+                throw baselineFailure("keyring", "an item was not removed")
             }
             return watch.nanoseconds
         }

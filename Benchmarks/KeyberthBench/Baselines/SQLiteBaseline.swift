@@ -5,7 +5,7 @@ import Keyberth
 /// One table with prepared statements, in WAL mode with full synchronisation. Each call returns its nanoseconds.
 ///
 /// SQLCipher exports the same names as SQLite, so both are loaded at run time, each bound to itself.
-final class SQLiteBaseline {
+final class SQLiteBaseline: TableBaseline {
     enum Flavor: String {
         /// Plain SQLite, with each value sealed by libsodium.
         case sealedRows = "libsqlite3.so.0"
@@ -62,12 +62,17 @@ final class SQLiteBaseline {
             execute(
                 database, "\(key) \(setUp) CREATE TABLE IF NOT EXISTS items (name BLOB PRIMARY KEY, value BLOB)", 0, 0,
                 0))
+        // As much memory as the vault's cache has. A negative size is in KiB.
+        if flavor == .sqlcipher { try check(execute(database, "PRAGMA cache_size = -\(24 << 10)", 0, 0, 0)) }
         try check(prepare(database, "SELECT value FROM items WHERE name = ?", -1, &select, 0))
         // Debian's SQLCipher is too old for upserts, and only its reads are measured.
         let onConflict: String = flavor == .sqlcipher ? "" : "ON CONFLICT (name) DO UPDATE SET value = excluded.value"
         try check(prepare(database, "INSERT INTO items VALUES (?, ?) \(onConflict)", -1, &upsert, 0))
         try check(execute(database, "BEGIN", 0, 0, 0))
-        for item in 0..<items { _ = try write(Payload(item: item)) }
+        for item in 0..<items {
+            try Task.checkCancellation()
+            _ = try write(Payload(item: item))
+        }
         try check(execute(database, "COMMIT; PRAGMA wal_checkpoint(RESTART)", 0, 0, 0))
     }
 

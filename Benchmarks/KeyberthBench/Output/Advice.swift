@@ -3,8 +3,10 @@ import Keyberth
 
 extension Report {
     /// Which backend to choose, from what each was measured to do and says it enforces.
+    /// There is none after a run of only some rows.
     var advice: [(situation: String, text: String)] {
-        [("A desktop app", desktopAdvice), ("A headless service", serviceAdvice), ("A fleet", fleetAdvice)]
+        guard plan.prefixes.isEmpty else { return [] }
+        return [("A desktop app", desktopAdvice), ("A headless service", serviceAdvice), ("A fleet", fleetAdvice)]
             + (widgetAdvice.map { [("Widgets", $0)] } ?? [])
     }
 
@@ -65,8 +67,8 @@ extension Report {
         guard let subject = fastestFirst.first(where: { !isLocal($0) }) else {
             return "No backend that machines can share was measured."
         }
-        return
-            "Use \(subject), the only one that machines can share: \(speed(of: subject)), plus your network's round trips."
+        return "Use \(subject), the only one that machines can share: \(speed(of: subject))"
+            + (plan.databaseURL == nil ? ", plus your network's round trips." : ".")
     }
 
     private var widgetAdvice: String? {

@@ -37,17 +37,20 @@ enum Charts {
 
     static func ratios(_ ratios: [Ratio]) -> String {
         let bottom: Int = ratios.count * 26 + 8
-        let largest: Double = (ratios.map { max($0.value, $0.target) }.max() ?? 1).rounded(.up)
-        func x(_ value: Double) -> Int { 170 + Int(value / largest * 480) }
+        // One row that misses by far must not flatten the others, so a bar stops at twice the highest target.
+        let highest: Double = max(1, ratios.compactMap(\.target).max() ?? 1)
+        let largest: Double = min(2 * highest, max(highest, ratios.map(\.value).max() ?? 1)).rounded(.up)
+        func x(_ value: Double) -> Int { 260 + Int(min(value, largest) / largest * 390) }
         var marks: [String] = [line(x(1), 0, x(1), bottom), text("the baseline", x(1), bottom + 16, "middle")]
         for (index, ratio) in ratios.enumerated() {
             let y: Int = 17 + index * 26
+            let target: Double = ratio.target ?? 1
             let verdict: String =
-                "\(decimal(ratio.value, places: 2)) (\(ratio.isMet ? "target" : "misses") \(ratio.target))"
+                "\(decimal(ratio.value, places: 2)) (\(ratio.isMet ? "target" : "misses") \(target))"
             marks += [
-                text(ratio.name, 160, y + 4, "end"),
-                box(170, y - 8, max(1, x(ratio.value) - 170), 16, colors[ratio.isMet ? 0 : 2]),
-                line(x(ratio.target), y - 11, x(ratio.target), y + 11, "#1c2430"), text(verdict, 665, y + 4, "start"),
+                text(ratio.name, 250, y + 4, "end"),
+                box(260, y - 8, max(1, x(ratio.value) - 260), 16, colors[ratio.isMet ? 0 : 2]),
+                line(x(target), y - 11, x(target), y + 11, "#1c2430"), text(verdict, 665, y + 4, "start"),
                 text("\(duration(ratio.ours.median))", width - 4, y + 4, "end"),
             ]
         }

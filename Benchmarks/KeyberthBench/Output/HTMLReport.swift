@@ -17,20 +17,23 @@ struct HTMLReport {
         let advice: String = report.advice.map { "<div><b>\(escaped($0.situation))</b>\(escaped($0.text))</div>" }
             .joined()
         let notes: [String] =
-            ["\(report.machine). Values of 1 KiB unless stated."] + report.machine.cautions
+            ["\(report.machine). Values of 1 KiB unless stated."] + report.cautions
             + report.skipped.map { "Not measured: \($0.backend). \($0.reason)" }
         let usual: [(String, Latencies)] = report.subjects.flatMap { subject in
             [Measurement.Operation.read, .write].compactMap { operation in
                 report.usual(operation, of: subject).map { ("\(subject), \(operation)", $0.latencies) }
             }
         }
-        var sections: [String] = [Self.lay(report.availability)]
-        sections.append(
-            Self.section(
-                "Latency while unlocked",
-                note:
-                    "Each box runs from p10 to p90 with a mark at the median, and its line from the fastest call to p99.",
-                Charts.distributions(usual)))
+        var sections: [String] = advice.isEmpty ? [] : ["<h2>What to choose</h2><div class=\"advice\">\(advice)</div>"]
+        if !usual.isEmpty {
+            sections.append(Self.lay(report.availability))
+            sections.append(
+                Self.section(
+                    "Latency while unlocked",
+                    note:
+                        "Each box runs from p10 to p90 with a mark at the median, and its line from the fastest call to p99.",
+                    Charts.distributions(usual)))
+        }
         if !report.ratios.isEmpty {
             sections.append(
                 Self.section(
@@ -50,7 +53,6 @@ struct HTMLReport {
             <title>Keyberth benchmark</title><style>\(Self.style)</style></head><body>
             <h1>Keyberth benchmark\(report.isQuick ? " (quick)" : "")</h1>
             \(notes.map { "<p class=\"note\">\(escaped($0))</p>" }.joined())
-            <h2>What to choose</h2><div class="advice">\(advice)</div>
             \((sections + report.tables.map(Self.lay)).joined(separator: "\n"))
             </body></html>
 

@@ -16,7 +16,9 @@ struct Table {
 
 extension Report {
     var tables: [Table] {
-        (subjects.map(lockStateTable) + [transitionTable] + scaleTables + [ratioTable]).filter { !$0.rows.isEmpty }
+        (subjects.map(lockStateTable) + [transitionTable] + scaleTables + [ratioTable, peerTable]).filter {
+            !$0.rows.isEmpty
+        }
     }
 
     /// For each store and class, what works in each state.
@@ -80,7 +82,9 @@ extension Report {
         let steps: [(Measurement.Operation, Phase)] = [
             (.lock, .locked), (.firstRead, .locked), (.unlock, .unlockedAgain), (.firstRead, .unlockedAgain),
         ]
-        let rows: [[String]] = subjects.filter(\.holdsSecrets).map { subject in
+        let rows: [[String]] = subjects.filter { subject in
+            subject.holdsSecrets && [.lockStates, .lockFlips].contains { plan.wants($0, of: subject) }
+        }.map { subject in
             let flipping: [Measurement] = self.rows(.lockFlips, of: subject).filter { $0.operation == .read }
             return ["\(subject)"]
                 + steps.map { step in
@@ -106,33 +110,23 @@ extension Report {
         -> Table
     {
         let measured: [Measurement] = results.filter { $0.scenario == scenario && !$0.isRefusal }
+        let operations: [Measurement.Operation] = [.read, .write] + (scenario == .scale ? [.signIn, .signOut] : [])
         let rows: [[String]] = measured.filter { $0.operation == .read }.map { read in
-            let write: Measurement? = measured.first {
-                $0.operation == .write && $0.subject == read.subject && label($0) == label(read)
+            let calls: [Measurement?] = operations.map { operation in
+                measured.first { $0.operation == operation && $0.subject == read.subject && label($0) == label(read) }
             }
             let peak: Int? = memory.first { $0.subject == read.subject && $0.items == read.items }?.bytes
             return ["\(read.subject)", label(read)]
-                + [read, write].flatMap { row in
+                + calls.flatMap { row in
                     [50, 99].map { percent in row.map { duration($0.latencies.percentile(percent)) } ?? "-" }
                 }
                 + (scenario == .scale ? [peak.map { "\($0 >> 20) MiB" } ?? "-"] : [])
         }
         return Table(
             title: title,
-            header: ["backend", column, "read", "p99", "write", "p99"] + (scenario == .scale ? ["peak memory"] : []),
+            header: ["backend", column] + operations.flatMap { [$0.rawValue, "p99"] }
+                + (scenario == .scale ? ["peak memory"] : []),
             rows: rows)
-    }
-
-    private var ratioTable: Table {
-        let rows: [[String]] = ratios.map {
-            [
-                $0.name, $0.baselineName, grouped($0.items), duration($0.ours.median), duration($0.baseline.median),
-                decimal($0.value, places: 2), "\($0.target)", $0.isMet ? "met" : Table.missed,
-            ]
-        }
-        return Table(
-            title: "Against baselines: median latency",
-            header: ["name", "baseline", "items", "ours", "theirs", "ratio", "target", ""], rows: rows, labelColumns: 2)
     }
 }
 #endif

@@ -12,8 +12,9 @@ struct TerminalReport {
         let advice: [String] = report.advice.map { "  " + Text.wrap("\($0.situation). \($0.text)", indent: 4) }
         let heading: String =
             "Keyberth benchmark\(report.isQuick ? " (quick)" : ""), with values of 1 KiB unless stated\n\(report.machine)"
-        let parts: [String] = [heading] + report.tables.map(Self.lay) + skipped + report.machine.cautions
-        return (parts + [(["What to choose"] + advice).joined(separator: "\n")]).joined(separator: "\n\n")
+        let parts: [String] = [heading] + report.tables.map(Self.lay) + skipped + report.cautions
+        let ending: [String] = advice.isEmpty ? [] : [(["What to choose"] + advice).joined(separator: "\n")]
+        return (parts + ending).joined(separator: "\n\n")
     }
 
     private static func lay(_ table: Table) -> String {

@@ -23,7 +23,7 @@ struct Measurement: Sendable {
     }
 
     enum Operation: String, CaseIterable, Sendable {
-        case read, write, remove, firstRead, lock, unlock
+        case read, write, remove, firstRead, lock, unlock, signIn, signOut
     }
 
     let subject: Subject
@@ -57,19 +57,30 @@ struct Measurement: Sendable {
 struct Ratio: Sendable {
     let name: String
     let baselineName: String
-    let target: Double
+    /// Nil for a peer.
+    let target: Double?
     let items: Int
     let ours: Latencies
     let baseline: Latencies
+    /// How many calls each timed sample holds.
+    var calls: Int = 1
+    /// The owned snapshots in the store, where the row is about them.
+    var snapshots: Int?
+    /// Durable commits for each call, where they were counted.
+    var commits: Double?
+    var baselineCommits: Int?
 
     var value: Double { Double(ours.median) / Double(max(1, baseline.median)) }
-    var isMet: Bool { value <= target }
+    var isMet: Bool { value <= target ?? .infinity }
 
     var json: JSON {
         JSON([
             "name": .string(name), "ours_ns": JSON(ours.median), "baseline_ns": JSON(baseline.median),
             "value": .number(decimal(value, places: 3)),
-            "target": .number("\(target)"), "items": JSON(items), "samples": JSON(ours.count),
+            "target": target.map { .number("\($0)") }, "items": JSON(items), "samples": JSON(ours.count),
+            "calls": JSON(calls), "snapshots": snapshots.map { JSON($0) },
+            "commits": commits.map { .number(decimal($0, places: 3)) },
+            "baselineCommits": baselineCommits.map { JSON($0) },
         ])
     }
 }

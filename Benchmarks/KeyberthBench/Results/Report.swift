@@ -4,18 +4,32 @@ import Keyberth
 /// All that a run has found. The runs fill it one after another.
 final class Report {
     let machine: Machine
-    let isQuick: Bool
+    let plan: Plan
     private(set) var results: [Measurement] = []
     var ratios: [Ratio] = []
+    /// Ratios to Redis, which have no target.
+    var peers: [Ratio] = []
     var timelines: [Timeline] = []
-    var skipped: [(backend: String, reason: String)] = []
+    private(set) var skipped: [(backend: String, reason: String)] = []
     var capabilities: [Subject: Capabilities] = [:]
     /// The peak resident memory of a process that reads every item.
     var memory: [(subject: Subject, items: Int, bytes: Int)] = []
 
-    init(machine: Machine, isQuick: Bool) {
+    init(machine: Machine, plan: Plan) {
         self.machine = machine
-        self.isQuick = isQuick
+        self.plan = plan
+    }
+
+    var isQuick: Bool { plan.isQuick }
+
+    /// Notes what could not be measured, once.
+    func skip(_ name: String, because reason: String) {
+        if !skipped.contains(where: { $0 == (name, reason) }) { skipped.append((name, reason)) }
+    }
+
+    /// What a reader must know to judge the figures.
+    var cautions: [String] {
+        machine.cautions + (plan.databaseURL == nil ? [] : ["PostgreSQL was the server that --database names."])
     }
 
     /// The subjects that were measured, in order.
@@ -48,7 +62,8 @@ final class Report {
         JSON([
             "machine": machine.json, "quick": .bool(isQuick), "results": .array(results.map(\.json)),
             "skipped": .array(skipped.map { JSON(["backend": .string($0.backend), "reason": .string($0.reason)]) }),
-            "ratios": .array(ratios.map(\.json)),
+            "ratios": .array(ratios.map(\.json)), "peers": .array(peers.map(\.json)),
+            "privateDatabase": .bool(plan.databaseURL == nil),
             "memory": .array(
                 memory.map {
                     JSON(["backend": .string($0.subject.backend), "items": JSON($0.items), "peakBytes": JSON($0.bytes)])

@@ -9,7 +9,7 @@ enum Worker {
     private static let misuse: StoreError = StoreError(.invalidInput, "\(flag) is for the benchmark's own use.")
 
     static func output(of worker: ChildProcess) async throws -> String {
-        let outcome: ChildProcess.Outcome = try await worker.wait(timeout: .seconds(600))
+        let outcome: ChildProcess.Outcome = try await worker.wait(timeout: .seconds(7200))
         guard outcome.status == 0 else { throw StoreError(.system, "A worker failed. \(outcome.errors)") }
         return outcome.output
     }

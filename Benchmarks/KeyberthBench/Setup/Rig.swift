@@ -19,17 +19,18 @@ final class Rig: Sendable {
     let subject: Subject
     let environment: [String: String]
     let keyring: PrivateKeyring?
-    let postgres: PrivatePostgres?
+    let database: Database?
     let stores: Stores
     let home: TemporaryHome
 
-    init(_ subject: Subject) async throws {
+    /// With `databaseURL`, PostgreSQL is the user's own.
+    init(_ subject: Subject, databaseURL: String? = nil) async throws {
         self.subject = subject
         let sessions: Subject = subject.holdsSecrets ? subject : .passphraseVault
         home = try TemporaryHome()
         keyring =
             [sessions.backend, sessions.key].contains("secret-service") ? try await PrivateKeyring(home: home) : nil
-        postgres = subject.backend == "postgres" ? try await PrivatePostgres() : nil
+        database = subject.backend == "postgres" ? try await Database(url: databaseURL) : nil
         let keyFile: String = "\(home.path)/keyberth.key"
         try AtomicFile.write(Hex.digits(Sodium.randomBytes(32)), to: keyFile, underLock: false)
         let file: JSON = JSON([
@@ -37,14 +38,23 @@ final class Rig: Sendable {
             "snapshots": JSON(["backend": .string(subject.backend)]),
             "sessions": JSON([
                 "backend": .string(sessions.backend), "key": sessions.key.map(JSON.string),
-                "url": postgres.map { .string($0.url) }, "keyFile": postgres == nil ? nil : .string(keyFile),
+                "url": database.map { .string($0.url) }, "keyFile": database == nil ? nil : .string(keyFile),
+                "options": database.map { JSON(["schema": .string($0.schema)]) },
             ]),
         ])
         try AtomicFile.write(file.bytes, to: "\(home.path)/keyberth.json", underLock: false)
         environment = home.environment.merging(keyring?.environment ?? [:]) { $1 }
+            .merging(database?.environment ?? [:]) { $1 }
             .merging(["KEYBERTH_CONFIG": "\(home.path)/keyberth.json", "CREDENTIALS_DIRECTORY": home.path]) { $1 }
         stores = try await Stores.open(
             try StoreConfiguration.load(app: Self.app, environment: environment), plugins: Self.plugins)
+        do {
+            try database?.makeSchema()
+        } catch let error as StoreError where error.code == .unreachable {
+            // The backend can say what is wrong with a URL without showing its password.
+            _ = try await stores.sessions.accounts()
+            throw error
+        }
         try await stores.initialize(passphrase: Self.passphrase)
     }
 
