@@ -107,11 +107,13 @@ extension StoreError {
         }
     }
 
+    // swift-format-ignore: AmbiguousTrailingClosureOverload
     /// Runs `body`, and turns a `SystemError` of `KeyberthPluginKit` into a store error.
     public static func translating<Value>(_ body: () throws -> Value) throws -> Value {
         do { return try body() } catch { throw translate(error) }
     }
 
+    // swift-format-ignore: AmbiguousTrailingClosureOverload
     /// The same for work that suspends.
     public static func translating<Value>(_ body: () async throws -> Value) async throws -> Value {
         do { return try await body() } catch { throw translate(error) }

@@ -41,6 +41,7 @@ public protocol SealedStorage: Sendable {
     func erase() async throws
 
     /// Yields after another machine has applied a change that ``RowChange/isWatched``, or may have.
+    /// While the server is away the stream goes on, and it yields each time it has subscribed.
     /// By default there are no signals, which suits a storage of one machine.
     func changeSignals() async throws -> ChangeSignals?
 }

@@ -7,7 +7,7 @@ public protocol VersionedStorage: SealedStorage {
 }
 
 /// A storage on a server, which remembers where this machine has found the store. So an empty database, or another
-/// one, is an error and no sign-out.
+/// one, is an error and no sign-out. The source and the target of a migration share one data folder.
 public protocol RelocatableStorage: SealedStorage {
     /// Tells which store was found, and throws if another was expected. `identity` stays the same through every rekey.
     /// It is zero for a place that is the right one although nothing is stored there yet.
