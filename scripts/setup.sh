@@ -15,7 +15,7 @@ test=("${release[@]}" "${services[@]}" postgresql pgbouncer keepassxc libkf5wall
     bindfs btrfs-progs bubblewrap jq mount openssl rsync util-linux
     python3-authlib python3-dbus python3-dbusmock python3-flask python3-gi python3-keyring python3-pykeepass
     python3-secretstorage)
-check=("${build[@]}" git python3)
+check=("${build[@]}" git python3 libhiredis-dev redis-server)
 dist=("${release[@]}" binutils dpkg-dev)
 
 fail() { echo "$*" >&2; exit 1; }
