@@ -98,7 +98,7 @@ final class DocumentFile<Value: Sendable>: Sendable {
     private func takeLock() async throws -> LockFile.Held {
         let deadline: Deadline = Deadline(after: timeout)
         // Whoever waits holds the turnstile, so a busy writer cannot take the lock back before anyone else wakes.
-        return try await StoreError.translating {
+        return try await StoreError.translatingAsync {
             guard let place = try await locks.lock("next:\(Folder.lastComponent(of: path))", until: deadline),
                 let lock = try await locks.lock(Folder.lastComponent(of: path), until: deadline)
             else { throw deadline.missed(waitingFor: "another process to finish writing \(path)") }

@@ -66,7 +66,7 @@ public struct SharedPreferences: Sendable {
                     let signals: ChangeSignals = try StoreError.translating(file.signals)
                     var last: JSONText? = try await values().stored(key.name)
                     continuation.yield(try key.decode(last))
-                    try await StoreError.translating {
+                    try await StoreError.translatingAsync {
                         for try await _ in signals {
                             do {
                                 let json: JSONText? = try await values().stored(key.name)

@@ -30,9 +30,11 @@ final class Provider: Sendable {
         while true {
             var link: ProviderLink?
             do {
-                let current: ProviderLink = try await StoreError.translating { try await self.link(until: deadline) }
+                let current: ProviderLink = try await StoreError.translatingAsync {
+                    try await self.link(until: deadline)
+                }
                 link = current
-                return try await StoreError.translating { try await body(current) }
+                return try await StoreError.translatingAsync { try await body(current) }
             } catch let error as BusError where error.isPeerGone || error.name == "NoSession" {
                 state.withLock { if $0.link === link { $0.link = nil } }
                 reconnections -= 1

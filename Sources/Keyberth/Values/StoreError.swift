@@ -107,22 +107,20 @@ extension StoreError {
         }
     }
 
-    // swift-format-ignore: AmbiguousTrailingClosureOverload
     /// Runs `body`, and turns a `SystemError` of `KeyberthPluginKit` into a store error.
     public static func translating<Value>(_ body: () throws -> Value) throws -> Value {
         do { return try body() } catch { throw translate(error) }
     }
 
-    // swift-format-ignore: AmbiguousTrailingClosureOverload
     /// The same for work that suspends.
-    public static func translating<Value>(_ body: () async throws -> Value) async throws -> Value {
+    public static func translatingAsync<Value>(_ body: () async throws -> Value) async throws -> Value {
         do { return try await body() } catch { throw translate(error) }
     }
 
     /// Runs a backend's write, and adds to a time-out that the outcome is unknown.
     public static func writing<Value>(_ body: () async throws -> Value) async throws -> Value {
         do {
-            return try await translating(body)
+            return try await translatingAsync(body)
         } catch let error as StoreError where error.code == .timedOut {
             throw StoreError(.timedOut, "\(error.message) The change may or may not have been applied.")
         }

@@ -35,7 +35,7 @@ struct KeySource: Sendable {
             let stretch: PassphraseStretch = PassphraseStretch()
             return (try await key(from: passphrase, stretch), name, stretch)
         }
-        let (key, handle): (Secret, String) = try await StoreError.translating {
+        let (key, handle): (Secret, String) = try await StoreError.translatingAsync {
             try await provider.makeKey(in: context)
         }
         return (try checked(key), handle.isEmpty ? name : "\(name):\(handle)", nil)
@@ -47,12 +47,12 @@ struct KeySource: Sendable {
         guard slot.sourceName == name || provider is FileKeyProvider else {
             throw StoreError(.keyUnavailable, "The key source \(Text.quoted(name)) did not make the store's key.")
         }
-        return try checked(await StoreError.translating { try await provider.key(for: slot.handle, in: context) })
+        return try checked(await StoreError.translatingAsync { try await provider.key(for: slot.handle, in: context) })
     }
 
     func removeKey(of slot: KeyHeader.Slot) async throws {
         guard slot.sourceName == name else { return }
-        try await StoreError.translating { try await provider?.removeKey(for: slot.handle, in: context) }
+        try await StoreError.translatingAsync { try await provider?.removeKey(for: slot.handle, in: context) }
     }
 
     private func key(from passphrase: Secret?, _ stretch: PassphraseStretch?) async throws -> Secret {
