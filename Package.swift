@@ -107,6 +107,7 @@ let package: Package = Package(
         tests("OAuthTests", ["KeyberthOAuth"]),
         tests("SessionTests", ["KeyberthOAuth"]),
         tests("MigrationTests", ["KeyberthBackup", "KeyberthFiles"]),
+        tests("CostTests", ["KeyberthBackup"]),
         tests("BenchTests"),
         tests("CommandTests", ["KeyberthCLI"]),
     ]

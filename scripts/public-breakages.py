@@ -2,7 +2,8 @@
 """Fails if the API digester, whose report is on standard input, names a public declaration.
 
 The digester reports `package` declarations too, which no other package can use. The baseline's dumps,
-in the folder given as the argument, mark those as internal. A name that they do not hold counts as public.
+in the folder given as the argument, mark those as internal. A member that they do not hold counts as its type does,
+and any other name as public.
 """
 import json
 import re
@@ -33,7 +34,7 @@ def main():
     reported = [(line.strip(), found[2]) for line in sys.stdin if (found := BREAKAGE.search(line))]
     if not reported:
         sys.exit("The API digester failed without naming a declaration.")
-    public = [line for line, name in reported if is_public.get(name, True)]
+    public = [line for line, name in reported if is_public.get(name, is_public.get(name.split(".")[0], True))]
     if public:
         sys.exit("\n".join(["Public API has changed:"] + public))
     print(f"No public API has changed: the {len(reported)} changes above are to package declarations.")

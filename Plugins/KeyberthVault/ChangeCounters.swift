@@ -13,25 +13,34 @@ struct ChangeCounters {
     private static let count: Int = 16_384
 
     let file: OpenFile
+    private let identity: FileStatus.Identity
 
     init(_ path: String) throws {
         file = try OpenFile.updatingInFolder(path)
+        identity = try file.status().identity
         try file.reserve(Self.count * 8)
     }
 
     /// Whether removed bytes may still be in the log or the file.
     func needsScrubbing() throws -> Bool { try file.word(Self.scrub) != 0 }
 
-    /// Notes that bytes are about to be removed, and takes any copy of them out of this file.
-    func startScrubbing() throws {
-        try file.write(words: [1], from: Self.scrub)
+    /// Whether the path still names this file, and nothing has cut it short.
+    func isWhole() throws -> Bool {
+        guard let status = try FileStatus.of(file.path) else { return false }
+        return status.identity == identity && status.size >= Self.count * 8
+    }
+
+    /// Notes that bytes are about to be removed.
+    func startScrubbing() throws { try file.write(words: [1], from: Self.scrub) }
+
+    /// Takes any copy of removed bytes out of this file too.
+    func finishScrubbing() throws {
         // Release 1.0.0 keeps the last rows that it wrote behind the counters, and maps that part, so it must stay.
         let rows: [UInt64] = try file.words(from: Self.count, count: Self.count)
         let zeros: [UInt64] = [UInt64](repeating: 0, count: rows.count)
         if rows != zeros { try file.write(words: zeros, from: Self.count) }
+        try file.write(words: [0], from: Self.scrub)
     }
-
-    func finishScrubbing() throws { try file.write(words: [0], from: Self.scrub) }
 
     /// Runs a change to the rows of some accounts or, with nil, to anything.
     func changing<Value>(accounts hashes: [[UInt8]]?, _ body: () throws -> Value) throws -> Value {
@@ -56,12 +65,9 @@ struct ChangeCounters {
             % (count - firstBucket)
     }
 
-    /// Nil if a counter is odd, or the file is cut short. Without a hash, it is the header's alone.
-    static func version(ofAccount hash: [UInt8]?, in file: OpenFile) -> UInt64? {
-        guard let whole = try? file.word(whole), let bucket = hash.map({ try? file.word(bucket($0)) }) ?? 0,
-            (whole | bucket) & 1 == 0
-        else { return nil }
-        return whole ^ bucket
+    /// A counter, or nil if it is odd or the file is cut short.
+    static func settled(_ index: Int, in file: OpenFile) -> UInt64? {
+        (try? file.word(index)).flatMap { $0 & 1 == 0 ? $0 : nil }
     }
 
     private func makeOdd(_ index: Int) throws { try file.write(words: [(try file.word(index) ?? 0) | 1], from: index) }

@@ -23,6 +23,9 @@ final class Connection {
     }
 
     let database: Database
+    /// The mark of the folder's activity at which it was last found sound.
+    var soundAt: UInt64?
+    var hasKindIndex: Bool = false
     private let identity: FileStatus.Identity
     /// Nil for a vault that was taken out of WAL mode by hand.
     private let log: (file: OpenFile, identity: FileStatus.Identity)?

@@ -7,26 +7,13 @@ import KeyberthPluginKit
 /// SQLite up to 3.51.2 can lose a commit when one connection checkpoints while another writes. So every write,
 /// checkpoint, first open and close happens under one cross-process lock.
 final class VaultFile: Sendable {
-    /// A connection, which only its queue touches.
-    private final class Lane: @unchecked Sendable {
-        let queue: BlockingQueue
-        var open: Connection?
-        /// Whether its files were changed from outside, and may still be changing.
-        var isDisturbed: Bool = false
-
-        init(_ path: String) { queue = BlockingQueue("the vault \(path)") }
-
-        func close() {
-            guard let connection = open.take() else { return }
-            isDisturbed = connection.database.index.failure == nil
-        }
-    }
-
     let folder: VaultFolder
-    private let timeout: Duration
-    private let lock: LockFile
-    private let reader: Lane
-    private let writer: Lane
+    let timeout: Duration
+    let lock: LockFile
+    let reader: Lane
+    let writer: Lane
+    private let activity: FolderActivity
+    let scrubber: Scrubber = Scrubber()
 
     init(folder: VaultFolder, timeout: Duration) {
         self.folder = folder
@@ -34,34 +21,51 @@ final class VaultFile: Sendable {
         lock = LockFile("\(folder.path)/vault.write-lock")
         reader = Lane(folder.database)
         writer = Lane(folder.database)
+        activity = FolderActivity(folder.path)
     }
 
     /// The last connection to close folds the log into the file, so that the log is empty at rest.
     deinit {
+        if scrubber.isDue { scrubAtClosing() }
         // Taking the lock would make the folder of a vault that was deleted again.
-        guard reader.open != nil || writer.open != nil, (try? FileStatus.of(folder.database)) != nil,
+        guard [reader, writer].contains(where: { $0.ifIdle { $0.open != nil } == true }), folder.hasDatabase,
             let held = try? lock.tryLock("write")
         else { return }
         for lane in [reader, writer] {
-            if (try? lane.open?.condition()) == .sound { lane.open?.database.checkpointOnClose() }
-            lane.open = nil
+            lane.ifIdle { lane in
+                if (try? lane.open?.condition()) == .sound { lane.open?.database.checkpointOnClose() }
+                lane.open = nil
+            }
         }
         held.release()
     }
 
+    /// Runs a short read on the caller's thread, which saves two changes of thread that take longer than it does.
+    /// Returns nil unless the vault is on a local disk, nothing is in the way and nothing fails.
+    func readAtOnce<Value: Sendable>(_ body: (Database) throws -> Value) -> Value? {
+        reader.ifIdle { reader in
+            guard let open = reader.open, isSound(open),
+                let value = try? open.database.briefly({ try body(open.database) }),
+                isSound(open)
+            else { return nil }
+            return value
+        }
+    }
+
     /// Runs `body` with the database, or with nil if there is no vault. It runs again if the files change under it.
     func read<Value: Sendable>(_ body: @escaping @Sendable (Database?) throws -> Value) async throws -> Value {
-        try await reader.queue.perform(within: timeout) { [self] call in
+        try await reader.perform(within: timeout) { [self] reader, call in
             while true {
                 do {
-                    if try !isReadable() {
+                    if try !isReadable(reader) {
                         guard try folder.find(for: call) != nil else { return try body(nil) }
                         try connect(reader, for: call).release()
                     }
                     let result: Result<Value, any Error> = Result { try body(reader.open?.database) }
                     if let failure = reader.open?.database.index.failure { throw failure }
-                    if try reader.open == nil || isReadable() { return try result.get() }
+                    if try reader.open == nil || isReadable(reader) { return try result.get() }
                 } catch let error as SystemError where error.isDiskFull {
+                    reader.open = nil
                     return try readWithoutWriting(body, for: call)
                 }
                 try call.check(waitingFor: "the files of the vault \(folder.database) to stop changing")
@@ -69,26 +73,27 @@ final class VaultFile: Sendable {
         }
     }
 
-    /// Runs `body` under the write lock, with the database or nil, and then scrubs the files if that is due.
+    /// Runs `body` under the write lock, with the connection or nil. What it removes is wiped soon after, or at once.
     func write<Value: Sendable>(
-        within timeout: Duration? = nil, _ body: @escaping @Sendable (Database?, ChangeCounters) throws -> Value
+        within timeout: Duration? = nil, scrubsAtOnce: Bool = false,
+        _ body: @escaping @Sendable (Connection?, ChangeCounters) throws -> Value
     ) async throws -> Value {
         try await StoreError.writing {
-            try await writer.queue.perform(within: timeout ?? self.timeout) { [self] call in
+            try await writer.perform(within: timeout ?? self.timeout) { [self] writer, call in
                 let held: LockFile.Held = try connect(writer, for: call)
                 defer { held.release() }
-                let counters: ChangeCounters = try ChangeCounters(folder.counters)
-                let value: Value = try body(writer.open?.database, counters)
+                if try writer.counters?.isWhole() != true { writer.counters = nil }
+                let counters: ChangeCounters = try writer.counters ?? ChangeCounters(folder.counters)
+                writer.counters = counters
+                let value: Value = try body(writer.open, counters)
                 // A write to files that were moved aside or overwritten meanwhile is not in the vault.
                 guard try writer.open?.condition() ?? .sound == .sound else {
-                    throw writer.open?.database.index.failure
-                        ?? StoreError(
-                            .system,
-                            "\(folder.database) was moved or replaced while it was in use, so the change may not have been applied. Try again."
-                        )
+                    throw writer.open?.database.index.failure ?? folder.replacement
                 }
                 try counters.file.checkAtPath()
-                if let database = writer.open?.database { try? scrub(database, counters) }
+                if let open = writer.open, (try? counters.needsScrubbing()) == true {
+                    if !scrubsAtOnce || (try? scrub(open.database, counters)) != true { scheduleScrubbing() }
+                }
                 return value
             }
         }
@@ -96,91 +101,24 @@ final class VaultFile: Sendable {
 
     /// Deletes the files without opening them.
     func erase() async throws {
-        try await reader.queue.perform(within: timeout) { [reader] _ in reader.open = nil }
+        try await reader.perform(within: timeout) { reader, _ in reader.open = nil }
         try await StoreError.writing {
-            try await writer.queue.perform(within: timeout) { [self] call in
+            try await writer.perform(within: timeout) { [self] writer, call in
                 let held: LockFile.Held = try lock.lock("write", for: call)
                 defer { held.release() }
                 // A full disk must not keep the files from being deleted.
                 try? ChangeCounters(folder.counters).suspend()
-                writer.open = nil
+                (writer.open, writer.counters) = (nil, nil)
                 try folder.erase()
+                scrubber.finish()
             }
         }
     }
 
-    /// Whether the reader's connection can be used as it is. It never waits for a writer.
-    private func isReadable() throws -> Bool {
-        guard let open = reader.open else { return false }
-        switch try open.condition() {
-        case .sound: return true
-        case .doubtful: return false
-        case .lost: break
-        case .logChanged:
-            guard let held = try lock.tryLock("write") else { return true }
-            defer { held.release() }
-            if try open.condition() == .sound { return true }
-        }
-        reader.close()
-        return false
-    }
-
-    /// Takes the write lock, and leaves the lane connected to the files that are at the path now, if there are any.
-    private func connect(_ lane: Lane, for call: BlockingCall) throws -> LockFile.Held {
-        while true {
-            if try lane.open?.isAtPath() == false { lane.close() }
-            if lane.open == nil {
-                if lane.isDisturbed { folder.waitUntilStill(for: call) }
-                // This comes before the lock, whose file would put a new folder in the way of the lost one's return.
-                _ = try folder.find(for: call)
-            }
-            let held: LockFile.Held = try lock.lock("write", for: call)
-            if lane.open == nil {
-                guard let status = try folder.find(for: call) else { return held }
-                lane.open = try open(status, isDisturbed: lane.isDisturbed)
-                folder.markAsMade()
-                lane.isDisturbed = false
-            }
-            if try lane.open?.condition() == .sound, (try? held.checkStillHeld()) != nil { return held }
-            lane.close()
-            held.release()
-            try call.check(waitingFor: "the files of the vault \(folder.database) to stop changing")
-        }
-    }
-
-    /// What any process has cached must go after a restore, and when opening rebuilds the log's index: that can bring
-    /// to light the commit of a writer that was killed.
-    private func open(_ status: FileStatus, isDisturbed: Bool) throws -> Connection {
-        var paused: ChangeCounters?
-        do {
-            let counters: ChangeCounters = try ChangeCounters(folder.counters)
-            if isDisturbed || !LogHeader.isInStep(with: folder.database) {
-                try counters.suspend()
-                paused = counters
-            }
-        } catch let error as SystemError where error.isDiskFull {
-            // Reads go on without the counters, only uncached.
-        }
-        let connection: Connection = try Connection(folder.database, status: status, timeout: timeout)
-        try? paused?.resume()
-        return connection
-    }
-
-    /// Even a reader writes to the log's index, which a full copy-on-write disk refuses. So it builds one in memory.
-    private func readWithoutWriting<Value>(_ body: (Database?) throws -> Value, for call: BlockingCall) throws -> Value
-    {
-        reader.open = nil
-        let held: LockFile.Held = try lock.lock("write", for: call)
-        defer { held.release() }
-        return try body(try VaultSchema.open(folder.database, timeout: timeout, withPrivateIndex: true))
-    }
-
-    private func scrub(_ database: Database, _ counters: ChangeCounters) throws {
-        guard try counters.needsScrubbing() else { return }
-        // A reader that holds the old pages for longer leaves this to the next write.
-        database.waitWhenBusy(.milliseconds(100))
-        defer { database.waitWhenBusy(timeout) }
-        if database.truncateLog() { try counters.finishScrubbing() }
+    private func isSound(_ connection: Connection) -> Bool {
+        guard connection.database.index.failure == nil, let mark = activity.mark() else { return false }
+        if connection.soundAt != mark { connection.soundAt = (try? connection.condition()) == .sound ? mark : nil }
+        return connection.soundAt == mark
     }
 }
 #endif

@@ -18,6 +18,16 @@ struct VaultFolder: Sendable {
     /// An empty file that says a vault was here, so that its loss does not look like an empty store.
     private var existenceMarker: String { "\(path)/vault.exists" }
 
+    var hasDatabase: Bool { (try? FileStatus.of(database)) != nil }
+
+    /// The error for a write whose files were exchanged under it.
+    var replacement: StoreError {
+        StoreError(
+            .system,
+            "\(database) was moved or replaced while it was in use, so the change may not have been applied. Try again."
+        )
+    }
+
     /// The database's status, or nil if the vault has not been made. Throws if it is lost.
     func find(for call: BlockingCall) throws -> FileStatus? {
         // Release 1.0.0 makes the device key a moment before the vault, and leaves no sign that it is about to.

@@ -7,6 +7,11 @@ enum VaultSchema {
     private static let applicationID: Int64 = 0x4B42_5254  // "KBRT"
     private static let version: Int64 = 1
 
+    /// The kinds of items and snapshots. Their index is no part of the format: SQLite keeps it up for every release.
+    static let indexedKinds: [Int] = [0, 1, 256, 257]
+    static let kindIndex: String =
+        "CREATE INDEX IF NOT EXISTS by_kind ON records (kind, id) WHERE kind IN (0, 1, 256, 257);"
+
     private static let tables: String = """
         PRAGMA application_id = \(applicationID);
         PRAGMA user_version = \(version);
@@ -19,6 +24,7 @@ enum VaultSchema {
         CREATE INDEX by_service ON records (service);
         CREATE INDEX by_account ON records (account, kind);
         CREATE INDEX pending ON records (kind) WHERE kind = 4;
+        \(kindIndex)
         CREATE TABLE staged (
             id BLOB NOT NULL, service BLOB NOT NULL, account BLOB NOT NULL, kind INTEGER NOT NULL,
             version INTEGER NOT NULL, details BLOB NOT NULL, value BLOB NOT NULL, source BLOB NOT NULL UNIQUE);

@@ -1,6 +1,7 @@
 #if Vault
 import Keyberth
 import KeyberthSealing
+import Synchronization
 import KeyberthPluginKit
 
 /// Sealed rows in one SQLite file.
@@ -22,6 +23,8 @@ final class VaultStorage: VersionedStorage {
     let locks: any NamedLocks
     private let file: VaultFile
     private let versions: VaultVersions
+    /// How far this process's rekey has come.
+    private let lastProgress: Mutex<WorkProgress?> = Mutex(nil)
 
     init(_ context: BackendContext) {
         let folder: VaultFolder = VaultFolder(context)
@@ -40,31 +43,35 @@ final class VaultStorage: VersionedStorage {
 
     func replaceHeader(_ old: StoredHeader?, with new: StoredHeader) async throws -> Bool {
         if let old { return try await changeHeader(from: old, to: new, within: nil) { _ in } }
-        return try await file.write { [folder = file.folder] database, counters in
-            if database == nil {
+        return try await file.write { [folder = file.folder] connection, counters in
+            if connection == nil {
                 try counters.changing(accounts: nil) {
                     try VaultSchema.make(at: folder.database, epoch: new.epoch, header: new.bytes)
                 }
             }
             folder.markAsMade()
-            return database == nil
+            return connection == nil
         }
     }
 
     func rows(_ query: RowQuery) async throws -> RowSet {
-        try await file.read { database in
-            guard let database else { return RowSet(epoch: nil, rows: []) }
-            return try database.transaction(writing: false) {
-                RowSet(epoch: try database.epoch(), rows: try database.rows(query))
-            }
+        try Task.checkCancellation()
+        if query.ids.count <= 8, query.limit ?? 0 <= 64, let rows = file.readAtOnce({ try $0.rows(query) }) {
+            return rows
         }
+        return try await file.read { try $0?.rows(query) ?? RowSet(epoch: nil, rows: []) }
     }
 
     func apply(_ batch: [RowChange], epoch: Int64) async throws -> RowChange.Outcome {
-        try await file.write { database, counters in
-            guard let database else { return .staleEpoch }
+        try await file.write { connection, counters in
+            guard let connection else { return .staleEpoch }
+            let database: Database = connection.database
             return try counters.changing(accounts: batch.map(\.account)) {
-                try database.transaction(writing: true) {
+                // A vault of release 1.0.0 lacks it. On a full disk, this write must be tried all the same.
+                if !exchange(&connection.hasKindIndex, with: true) {
+                    try? database.execute(script: VaultSchema.kindIndex)
+                }
+                return try database.transaction(isDurable: !batch.allSatisfy(\.mayBeLost)) {
                     guard try database.epoch() == epoch else { return .staleEpoch }
                     guard let removed = try database.apply(batch) else { return .conflict }
                     // Set before the commit, so that it stands if this process dies just after.
@@ -78,9 +85,17 @@ final class VaultStorage: VersionedStorage {
     func prepareRewrite(limit: Int, _ transform: @escaping @Sendable (SealedRow) throws -> SealedRow) async throws
         -> WorkProgress
     {
-        try await file.write { database, _ in
-            guard let database else { return WorkProgress(completed: 0, total: 0) }
-            return try database.transaction(writing: true) { try database.stageNext(limit: limit, transform) }
+        try await file.write { [self] connection, _ in
+            guard let database = connection?.database else { return WorkProgress(completed: 0, total: 0) }
+            let staged: Int = try database.transaction { try database.stageNext(limit: limit, transform) }
+            // Going on from the last count spares each batch a walk over the vault.
+            let estimate: WorkProgress? = lastProgress.withLock { $0.take() }.map {
+                WorkProgress(completed: $0.completed + staged, total: $0.total)
+            }
+            let isMidway: Bool = staged == limit && estimate.map { $0.completed < $0.total } == true
+            let progress: WorkProgress = if let estimate, isMidway { estimate } else { try database.stagingProgress() }
+            if staged == limit { lastProgress.withLock { $0 = progress } }
+            return progress
         }
     }
 
@@ -97,12 +112,12 @@ final class VaultStorage: VersionedStorage {
         from old: StoredHeader, to new: StoredHeader, within timeout: Duration?,
         along: @escaping @Sendable (Database) throws -> Void
     ) async throws -> Bool {
-        try await file.write(within: timeout) { [folder = file.folder] database, counters in
-            guard let database, try database.header() == old else { return false }
+        try await file.write(within: timeout, scrubsAtOnce: true) { [folder = file.folder] connection, counters in
+            guard let database = connection?.database, try database.header() == old else { return false }
             // The old header still opens with the old passphrase.
             try counters.startScrubbing()
             try counters.changing(accounts: nil) {
-                try database.transaction(writing: true) {
+                try database.transaction {
                     try along(database)
                     try database.run("UPDATE header SET epoch = ?, bytes = ?", [.integer(new.epoch), .blob(new.bytes)])
                 }

@@ -5,27 +5,44 @@ import Synchronization
 /// A reader's view of the change counters. Each version comes from the file that the path names at that moment, which
 /// is the one that any writer has used.
 final class VaultVersions: Sendable {
-    private struct Look {
-        let counters: OpenFile
+    private struct State {
+        /// The folder's activity at the last look. What was read since then holds for as long as that stays the same.
+        var mark: UInt64?
+        var looks: Int = 0
+        var counters: OpenFile?
+        var header: UInt64?
+        /// A few accounts' counters, each in the place that its index picks.
+        var buckets: [(look: Int, index: Int, counter: UInt64)] = Array(repeating: (0, 0, 0), count: 64)
         /// Keeps the versions of one counters' file apart from those of another.
-        let countersSalt: UInt64
-        let databaseSalt: UInt64
-        let expiry: Deadline = Deadline(after: .milliseconds(50))
+        var countersSalt: UInt64 = 0
+        var databaseSalt: (value: UInt64, expiry: Deadline)?
     }
 
     private let counters: FollowedFile
     private let database: String
-    private let lastLook: Mutex<Look?> = Mutex(nil)
+    private let activity: FolderActivity
+    private let state: Mutex<State> = Mutex(State())
 
     init(_ folder: VaultFolder) {
         counters = FollowedFile(folder.counters)
         database = folder.database
+        activity = FolderActivity(folder.path)
     }
 
     /// Nil if there are no counters or no vault, and during a change.
     func version(ofAccount hash: [UInt8]?) -> UInt64? {
-        guard let file = try? counters.current(), let look = look(at: file) else { return nil }
-        return ChangeCounters.version(ofAccount: hash, in: file).map { $0 ^ look.countersSalt ^ look.databaseSalt }
+        let mark: UInt64? = activity.mark()
+        return state.withLock { state in
+            if mark == nil || mark != state.mark { look(&state, at: mark) }
+            guard let file = state.counters, let header = state.header else { return nil }
+            guard let index = hash.map(ChangeCounters.bucket) else { return header }
+            let slot: Int = index % state.buckets.count
+            if state.buckets[slot].index != index || state.buckets[slot].look != state.looks {
+                guard let counter = ChangeCounters.settled(index, in: file) else { return nil }
+                state.buckets[slot] = (state.looks, index, counter)
+            }
+            return header ^ state.buckets[slot].counter
+        }
     }
 
     /// Yields when the database or its log has changed. A restore can end with those, after every watched file.
@@ -46,20 +63,28 @@ final class VaultVersions: Sendable {
         }
     }
 
+    private func look(_ state: inout State, at mark: UInt64?) {
+        state.looks += 1
+        state.header = nil
+        state.mark = nil
+        guard let file = try? counters.current() else { return }
+        if file !== state.counters { (state.counters, state.countersSalt) = (file, .random(in: 0 ... .max)) }
+        if state.databaseSalt?.expiry.hasPassed != false {
+            state.databaseSalt = databaseSalt().map { ($0, Deadline(after: .milliseconds(50))) }
+        }
+        guard let salt = state.databaseSalt?.value, let whole = ChangeCounters.settled(ChangeCounters.whole, in: file)
+        else { return }
+        (state.header, state.mark) = (whole ^ salt ^ state.countersSalt, mark)
+    }
+
     /// Covers a database that is put back without its counters. Every write moves those, so a late look misses none.
-    private func look(at counters: OpenFile) -> Look? {
-        let last: Look? = lastLook.withLock { $0?.counters === counters ? $0 : nil }
-        if let last, !last.expiry.hasPassed { return last }
+    private func databaseSalt() -> UInt64? {
         guard let status = try? FileStatus.of(database) else { return nil }
         var hasher: Hasher = Hasher()
         hasher.combine(status.identity)
         hasher.combine(status.changedAt)
         hasher.combine(try? FileStatus.of("\(database)-wal")?.identity)
-        let look: Look = Look(
-            counters: counters, countersSalt: last?.countersSalt ?? .random(in: 0 ... .max),
-            databaseSalt: UInt64(truncatingIfNeeded: hasher.finalize()))
-        lastLook.withLock { $0 = look }
-        return look
+        return UInt64(truncatingIfNeeded: hasher.finalize())
     }
 }
 #endif

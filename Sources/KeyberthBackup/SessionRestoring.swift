@@ -6,7 +6,7 @@ struct SessionRestoring {
     let storage: SessionStorage
 
     func run(_ record: SessionRecord, of account: AccountID, _ generation: Generation) async throws -> ImportOutcome {
-        var details: SecretDetails = storage.details
+        var details: SecretDetails = storage.details(for: record.session)
         details.thisDeviceOnly = false
         return try await storage.journal.withLock(
             generation.workLock, waiting: storage.timeout, for: "a refresh of this session"
@@ -57,6 +57,7 @@ struct SessionRestoring {
                 ? .unchanged : .skipped("The store has another version of this session, which was kept.")
         }
         try await storage.store.write(try record.encoded(), to: id, details: details, expecting: nil)
+        try await storage.removeIfEnded(generation, of: account)
         return .added
     }
 }

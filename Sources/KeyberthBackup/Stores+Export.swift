@@ -23,63 +23,86 @@ extension Stores {
     private func writeDraft(
         at path: String, passphrase: Secret, _ report: inout ExportReport, progress: (WorkProgress) -> Void
     ) async throws -> BackupDraft {
-        let held: Inventory = try await Inventory(of: storage)
-        let accounts: [AccountID] = held.accounts.sorted()
-        let total: Int = accounts.count + held.items.count
+        let inventory: Inventory = storage.inventory
+        let counts: (accounts: Int, signedIn: Int, items: Int) = try await inventory.count()
         let draft: BackupDraft = try await .start(at: path, passphrase: passphrase, timeout: configuration.timeout)
+        var completed: Int = 0
+
+        func append(_ outcome: ExportOutcome) async throws {
+            if case .record(let record) = outcome { try await draft.append(record) }
+            report.count(outcome)
+            completed += 1
+            progress(WorkProgress(completed: completed, total: max(completed, counts.accounts + counts.items)))
+        }
+
         report.skipped = try await storage.store.namelessRecords()
         try await draft.append(.start(app: configuration.app))
-        for (index, id) in held.items.keys.sortedByName().enumerated() {
-            if let record = try await record(of: id, in: held, &report) { try await draft.append(record) }
-            progress(WorkProgress(completed: index + 1, total: total))
-        }
-        for (index, account) in accounts.enumerated() {
-            if let record = try await record(of: account, in: held, &report) { try await draft.append(record) }
-            progress(WorkProgress(completed: held.items.count + index + 1, total: total))
+        try await inventory.forEachItemPage { page in for item in page { try await append(outcome(of: item)) } }
+        try await inventory.forEachAccountPage { page in
+            // A few at a time share the commit of their marks, and are all that is held of the sessions.
+            for start in stride(from: 0, to: page.count, by: inventory.width) {
+                let some: ArraySlice<AccountListing> = page[start...].prefix(inventory.width)
+                for outcome in try await some.concurrentMap(width: some.count, { try await self.outcome(of: $0) }) {
+                    try await append(outcome)
+                }
+            }
         }
         return draft
     }
 
-    private func record(of id: SecretID, in held: Inventory, _ report: inout ExportReport) async throws -> BackupRecord?
-    {
+    private func outcome(of item: SecretListing) async throws -> ExportOutcome {
         do {
             // One that the listing shows to be device-only is not read, so it may be locked.
-            if held.items[id]?.thisDeviceOnly == false {
-                guard let stored = try await secrets.readAny(id).get() else { return nil }
-                if !stored.details.thisDeviceOnly {
-                    report.items += 1
-                    return .item(id, stored.details, value: stored.value)
-                }
-            }
-            report.deviceOnly += 1
+            if item.details.thisDeviceOnly { return .deviceOnly }
+            guard let stored = try await secrets.readAny(item.id).get() else { return .nothing }
+            return stored.details.thisDeviceOnly
+                ? .deviceOnly : .record(.item(item.id, stored.details, value: stored.value))
         } catch let error as StoreError where error.code == .damaged {
-            report.skipped.append(SkippedItem(id, because: "It is damaged."))
+            return .skipped(SkippedItem(item.id, because: "It is damaged."))
         }
-        return nil
     }
 
-    private func record(of account: AccountID, in held: Inventory, _ report: inout ExportReport) async throws
-        -> BackupRecord?
-    {
+    private func outcome(of listing: AccountListing) async throws -> ExportOutcome {
+        let account: AccountID = listing.account
         do {
-            let listed: SecretDetails? = held.entries[account]?.current.flatMap { held.records[.session(account, $0)] }
-            while listed?.thisDeviceOnly != true {
-                guard let active = try await SessionReader(storage).session(of: account) else { return nil }
-                if active.stored.details.thisDeviceOnly { break }
+            if let generation = listing.entry?.current,
+                try await storage.store.details(of: .session(account, generation))?.thisDeviceOnly == true
+            {
+                return .deviceOnly
+            }
+            while let active = try await SessionReader(storage).session(of: account) {
+                if active.stored.details.thisDeviceOnly { return .deviceOnly }
                 // The mark comes first: from now on this account's sign-out must outlast the file.
                 let entry: JournalEntry = try await storage.journal.update(account) {
                     if $0.current == active.generation { $0.markExported() }
                 }
-                guard entry.current == active.generation else { continue }
-                report.sessions += 1
-                return .session(
-                    account, active.generation, active.record.settled)
+                if entry.current == active.generation {
+                    return .record(.session(account, active.generation, active.record.settled))
+                }
             }
-            report.deviceOnly += 1
+            return .nothing
         } catch let error as StoreError where error.code == .damaged {
-            report.skipped.append(SkippedItem("session \(Text.quoted(account.description))", because: "It is damaged."))
+            return .skipped(SkippedItem("session \(Text.quoted(account.description))", because: "It is damaged."))
         }
-        return nil
+    }
+}
+
+private enum ExportOutcome {
+    case record(BackupRecord)
+    case deviceOnly
+    case skipped(SkippedItem)
+    case nothing
+}
+
+extension ExportReport {
+    fileprivate mutating func count(_ outcome: ExportOutcome) {
+        switch outcome {
+        case .record(.session): sessions += 1
+        case .record: items += 1
+        case .deviceOnly: deviceOnly += 1
+        case .skipped(let item): if !skipped.contains(item) { skipped.append(item) }
+        case .nothing: break
+        }
     }
 }
 #endif

@@ -72,8 +72,11 @@ import Testing
             """)
         let expected: [(RowQuery, [String])] = [
             (RowQuery(ids: [[]]), ["rows_pkey"]),
-            (RowQuery(ids: [[]], filter: .account([])), ["rows_account", "rows_pkey"]),
-            (RowQuery(filter: .service([])), ["rows_service"]), (RowQuery(filter: .kind(4)), ["rows_pending"]),
+            (RowQuery(ids: [[]], filter: .account([])), ["rows_pkey", "rows_account"]),
+            (RowQuery(filter: .account([]), limit: 10), ["rows_pkey", "rows_account"]),
+            (RowQuery(filter: .service([])), ["rows_pkey", "rows_service"]),
+            (RowQuery(filter: .kind(4)), ["rows_pkey", "rows_pending"]),
+            (RowQuery(filter: .kind(1), limit: 10), ["rows_pkey", "rows_kind"]),
             (RowQuery(filter: .all, limit: 10), ["rows_pkey", "rows_pkey"]),
         ]
         for (selection, indexes) in expected {

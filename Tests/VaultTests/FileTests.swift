@@ -42,7 +42,8 @@ import Testing
         withExtendedLifetime(stores) {}
     }
 
-    @Test(arguments: [40, 20_000]) func removedBytesLeaveEveryFile(size: Int) async throws {
+    @Test(arguments: [40, 20_000], ["a moment", "exit", "kill", "closing"])
+    func removedBytesLeaveEveryFile(size: Int, after ending: String) async throws {
         let vault = try await Vault()
         let stores = try await vault.open()
         let other = try Resident(in: vault.sandbox)
@@ -59,7 +60,16 @@ import Testing
             return pieces.count { piece in files.contains { $0.range(of: piece) != nil } }
         }
         #expect(try piecesLeft() >= 4)
-        try await stores.secrets.remove(stores.id("doomed"))
+        switch ending {
+        case "a moment":
+            try await stores.secrets.remove(stores.id("doomed"))
+            try await waitUntil("the wipe") { try piecesLeft() == 0 }
+        case "closing": try await vault.open().secrets.remove(stores.id("doomed"))
+        default:
+            let outcome = try await vault.sandbox.startWorker("remove-and-end", "doomed", ending).wait()
+            #expect((outcome.status == 0) == (ending == "exit"))
+            if ending == "kill" { try await vault.sandbox.keyberth("secret", "list") }
+        }
         #expect(try piecesLeft() == 0)
         #expect(try await other.ask("read kept") == "k")
     }

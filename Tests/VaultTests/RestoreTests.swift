@@ -26,7 +26,8 @@ import Testing
         try await stores.set("item", "new")
         try await stores.set("large", String(repeating: "x", count: 100_000))
         #expect(try await stores.answer("item") == "new")
-        #expect(try await stores.sessions.read(ada).get() != nil)
+        // After so many reads, a process asks the kernel whether anything has changed, and not the files.
+        for _ in 0..<(backupIsLive ? 300 : 1) { #expect(try await stores.sessions.read(ada).get() != nil) }
 
         try await sandbox.shell(restore)
         #expect(try await [stores.answer("item"), stores.answer("large")] == ["old", "missing"])
@@ -47,6 +48,7 @@ import Testing
             try await stores.sessions.save(AuthSession(accessToken: Secret("a-1")), for: account)
             #expect(try await stores.sessions.read(account).get() != nil)
         }
+        for _ in 0..<300 where backend != .keyring { _ = try await stores.sessions.read(ada) }
         try await sandbox.shell("mv $app aside; cp -a aside $app")
         try await sandbox.keyberth("logout", "ada")
         #expect(try await stores.sessions.read(ada) == .missing)

@@ -8,7 +8,7 @@ import KeyberthVault
 
 let vaultJobs: [String: Job] = [
     "obey": obey, "count-up": countUp, "die-after-commit": dieAfterCommit, "rekey-and-die": rekeyAndDie,
-    "without-kernel-keyring": withoutKernelKeyring, "soak": soak,
+    "without-kernel-keyring": withoutKernelKeyring, "soak": soak, "remove-and-end": removeAndEnd,
 ]
 
 private func openVault() async throws -> Stores {
@@ -40,6 +40,13 @@ private func id(_ name: String) throws -> SecretID { try SecretID(service: "com.
             say("\(error.code)")
         }
     }
+}
+
+/// NAME exit|kill: removes the item, and ends with its stores open.
+@Sendable private func removeAndEnd(_ arguments: [String]) async throws {
+    let stores = try await openVault()
+    try await stores.secrets.remove(id(arguments[0]))
+    withExtendedLifetime(stores) { if arguments[1] == "exit" { exit(0) } else { _ = raise(SIGKILL) } }
 }
 
 /// NAME N: N times, adds one to the item `counter` and saves an item of its own.

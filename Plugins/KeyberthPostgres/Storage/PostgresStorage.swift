@@ -19,6 +19,7 @@ final class PostgresStorage: SealedStorage {
     /// Where this process's last batch of a rekey ended, and how far that was.
     let lastBatch: Mutex<(end: [UInt8], progress: WorkProgress)?> = Mutex(nil)
     let places: KnownPlaces
+    let hasTriedKindIndex: Atomic<Bool> = Atomic(false)
     private let leases: LeaseKeeper
     private let listener: Listener
 
@@ -65,12 +66,14 @@ final class PostgresStorage: SealedStorage {
     }
 
     func apply(_ batch: [RowChange], epoch: Int64) async throws -> RowChange.Outcome {
+        await addKindIndexIfMissing()
+        let isDurable: Bool = !batch.allSatisfy(\.mayBeLost)
         // Batches that lock their rows in one order cannot deadlock.
         let changes: [RowChange] = batch.sorted { $0.id.lexicographicallyPrecedes($1.id) }
         let queries: [Query] =
             [.begin, .lockShared(gate), .epoch(of: store)] + changes.map { .apply($0, in: store) }
             + [.discardStaged(changes.map(\.id), in: store)]
-            + (batch.contains(where: \.isWatched) ? [.notify(store)] : [])
+            + (batch.contains(where: \.isWatched) ? [.notify(store)] : []) + (isDurable ? [] : [.skipWaitingForDisk])
         return try await pool.write { [leases] connection in
             guard try Schema.exists(on: connection) else { return .staleEpoch }
             let recent: [Lease] = leases.held.notDurable
@@ -85,7 +88,7 @@ final class PostgresStorage: SealedStorage {
             if !recent.isEmpty { try leases.held.check(recent, against: results[queries.count]) }
             try connection.commit()
             // A removal that found nothing has waited for no disk.
-            if changes.contains(where: { $0.row != nil }) { leases.held.markDurable(recent) }
+            if isDurable, changes.contains(where: { $0.row != nil }) { leases.held.markDurable(recent) }
             return .applied
         }
     }

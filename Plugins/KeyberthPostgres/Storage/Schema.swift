@@ -6,6 +6,12 @@ enum Schema {
     private static let version: Int64 = 1
     private static let tableCount: Int = 4
 
+    /// The kinds of items and snapshots. Their index is no part of the format: the server keeps it up for every release.
+    static let indexedKinds: [Int] = [0, 1, 256, 257]
+    static let kindIndex: Query = Query(
+        "CREATE INDEX IF NOT EXISTS keyberth_rows_kind ON keyberth_rows (store, kind, id) WHERE kind IN (0, 1, 256, 257)"
+    )
+
     private static let definition: [Query] = [
         Query("CREATE TABLE keyberth_schema (version integer PRIMARY KEY)"),
         Query("INSERT INTO keyberth_schema VALUES ($1::bigint)", version),
@@ -22,6 +28,7 @@ enum Schema {
         Query("CREATE INDEX keyberth_rows_account ON keyberth_rows (account)"),
         Query("CREATE INDEX keyberth_rows_service ON keyberth_rows (service)"),
         Query("CREATE INDEX keyberth_rows_pending ON keyberth_rows (kind) WHERE kind = 4"),
+        kindIndex,
         Query(
             """
             CREATE TABLE keyberth_staged (

@@ -8,6 +8,7 @@ struct SnapshotFile: WidgetSnapshotStore {
 
     let file: DocumentFile<WidgetSnapshot>
     private let attachments: AttachmentFolder
+    private let watchers: SnapshotWatchers
 
     init(_ context: BackendContext) throws {
         let folder: SharedFolder = try SharedFolder(context)
@@ -15,44 +16,53 @@ struct SnapshotFile: WidgetSnapshotStore {
         let layout: Document<WidgetSnapshot>.Layout = Document.Layout(
             section: "snapshots", decode: attachments.snapshot)
         file = DocumentFile(named: "snapshots.json", in: folder, layout: layout, timeout: context.timeout)
+        watchers = SnapshotWatchers(signals: file.signals, read: file.snapshot)
     }
 
-    func read(_ widget: WidgetID) async throws -> ReadOutcome<WidgetSnapshot> {
-        do {
-            return try await file.read()[widget.description].map(ReadOutcome.value) ?? .missing
-        } catch {
-            return try ReadOutcome(catching: error)
-        }
-    }
+    func read(_ widget: WidgetID) async throws -> ReadOutcome<WidgetSnapshot> { try await file.snapshot(of: widget) }
 
     func publish(_ snapshot: WidgetSnapshot, to widget: WidgetID) async throws -> WidgetSnapshot {
+        try await store([widget: snapshot])[widget.description] ?? snapshot
+    }
+
+    func remove(_ widget: WidgetID) async throws { try await replace([widget: nil]) }
+
+    /// All of them take one write of the file.
+    func replace(_ snapshots: [WidgetID: WidgetSnapshot?]) async throws {
+        if try snapshots.values.contains(where: { $0 != nil }) || hasFolder() { _ = try await store(snapshots) }
+    }
+
+    private func store(_ snapshots: [WidgetID: WidgetSnapshot?]) async throws -> Document<WidgetSnapshot> {
         let turn: Turn = try await file.begin()
-        let next: WidgetSnapshot = try await attachments.successor(snapshot, of: turn.document[widget.description])
-        return try await file.finish(turn) {
+        var successors: [(name: String, snapshot: WidgetSnapshot?)] = []
+        for (widget, snapshot) in snapshots {
+            let previous: WidgetSnapshot? = turn.document[widget.description]
+            if let snapshot {
+                successors.append((widget.description, try await attachments.successor(snapshot, of: previous)))
+            } else if previous != nil {
+                successors.append((widget.description, nil))
+            }
+        }
+        return try await file.finish(turn) { [successors] in
+            var document: Document<WidgetSnapshot> = turn.document
             do {
-                if !next.attachments.isEmpty { try SharedFolder.own(attachments.path, readers: turn.readers) }
-                let stored: WidgetSnapshot = try attachments.store(next, readableBy: turn.readers)
-                var document: Document<WidgetSnapshot> = turn.document
-                try document.set(stored, as: stored.encoded, for: widget.description)
-                try file.replace(with: document, in: turn)
-                // The snapshot is published either way, and the next write sweeps again.
-                try? attachments.removeAll(exceptThoseOf: document.values)
-                return stored
+                for (name, next) in successors {
+                    document.remove(name)
+                    guard let next else { continue }
+                    if !next.attachments.isEmpty { try SharedFolder.own(attachments.path, readers: turn.readers) }
+                    let stored: WidgetSnapshot = try attachments.store(next, readableBy: turn.readers)
+                    try document.set(stored, as: stored.encoded, for: name)
+                }
+                if turn.isDamaged || !successors.isEmpty { try file.replace(with: document, in: turn) }
             } catch {
                 if !turn.isDamaged { try? attachments.removeAll(exceptThoseOf: file.load().values) }
                 throw error
             }
-        }
-    }
-
-    func remove(_ widget: WidgetID) async throws {
-        guard try hasFolder() else { return }
-        let turn: Turn = try await file.begin()
-        try await file.finish(turn) {
-            var document: Document<WidgetSnapshot> = turn.document
-            document.remove(widget.description)
-            if turn.isDamaged || turn.document[widget.description] != nil { try file.replace(with: document, in: turn) }
-            try attachments.removeAll(exceptThoseOf: document.values)
+            do { try attachments.removeAll(exceptThoseOf: document.values) } catch {
+                // A snapshot is published either way, and the next write tries again. A removal must be whole.
+                if snapshots.values.contains(where: { $0 == nil }) { throw error }
+            }
+            return document
         }
     }
 
@@ -82,11 +92,21 @@ struct SnapshotFile: WidgetSnapshotStore {
     func widgets() async throws -> [WidgetID] { try await file.read().names.map(WidgetID.init) }
 
     func changes(of widget: WidgetID) -> AsyncThrowingStream<ReadOutcome<WidgetSnapshot>, any Error> {
-        changes(of: widget) { try file.signals() }
+        watchers.changes(of: widget)
     }
 
     private func hasFolder() throws -> Bool {
         try StoreError.translating { try FileStatus.of(file.folder.path) != nil }
+    }
+}
+
+extension DocumentFile<WidgetSnapshot> {
+    fileprivate func snapshot(of widget: WidgetID) async throws -> ReadOutcome<WidgetSnapshot> {
+        do {
+            return try await read()[widget.description].map(ReadOutcome.value) ?? .missing
+        } catch {
+            return try ReadOutcome(catching: error)
+        }
     }
 }
 

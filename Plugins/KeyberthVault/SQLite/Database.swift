@@ -1,13 +1,10 @@
 #if Vault
 import CSQLite
-import Glibc
 import Keyberth
-import KeyberthPluginKit
 
 /// One SQLite connection and its prepared statements, for use by one thread at a time.
 final class Database {
     enum Value {
-        case null
         case integer(Int64)
         case blob([UInt8])
     }
@@ -34,6 +31,7 @@ final class Database {
     let index: LogIndex
     private let handle: OpaquePointer
     private let methods: LogIndexMethods
+    private var isDurable: Bool = true
     /// By the address of the statement's text, which is a literal.
     private var statements: [UnsafePointer<UInt8>: OpaquePointer] = [:]
 
@@ -87,7 +85,6 @@ final class Database {
         defer { sqlite3_reset(statement) }
         for (offset, value) in values.prefix(Int(sqlite3_bind_parameter_count(statement))).enumerated() {
             switch value {
-            case .null: try check(sqlite3_bind_null(statement, Int32(offset + 1)))
             case .integer(let number): try check(sqlite3_bind_int64(statement, Int32(offset + 1), number))
             case .blob(let bytes):
                 try check(keyberth_bind_blob(statement, Int32(offset + 1), bytes, Int32(bytes.count)))
@@ -102,13 +99,52 @@ final class Database {
         }
     }
 
+    /// Runs `body` on the statement's first row. Whatever it reads meanwhile is from the same instant.
+    func holdingFirstRow<Result>(of sql: StaticString, _ body: (Row) throws -> Result) throws -> Result? {
+        index.refreshIfIdle()
+        let statement: OpaquePointer = try prepared(sql)
+        defer { sqlite3_reset(statement) }
+        switch sqlite3_step(statement) {
+        case SQLITE_ROW: return try body(Row(statement: statement))
+        case SQLITE_DONE: return nil
+        case let status: throw index.failure ?? Self.error(status, from: handle, path: path)
+        }
+    }
+
+    /// Runs `body`, but makes it fail where it would wait for a lock or go through more than some hundred rows.
+    func briefly<Result>(_ body: () throws -> Result) rethrows -> Result {
+        var checksLeft: Int32 = 4
+        return try withUnsafeMutablePointer(to: &checksLeft) { checksLeft in
+            sqlite3_progress_handler(
+                handle, 500,
+                { counter in
+                    counter?.assumingMemoryBound(to: Int32.self).pointee -= 1
+                    return counter?.load(as: Int32.self) == 0 ? 1 : 0
+                }, checksLeft)
+            index.mayWait = false
+            defer {
+                index.mayWait = true
+                sqlite3_progress_handler(handle, 0, nil, nil)
+            }
+            return try body()
+        }
+    }
+
+    /// Whether commits wait for the disk. One that does not can be lost in a power cut, until the next one that does.
+    private func setDurable(_ isWanted: Bool) throws {
+        guard isWanted != isDurable else { return }
+        try execute(script: isWanted ? "PRAGMA synchronous = FULL" : "PRAGMA synchronous = NORMAL")
+        isDurable = isWanted
+    }
+
     func integer(_ sql: StaticString, _ values: [Value] = []) throws -> Int64? {
         try query(sql, values) { $0.integer(0) }.first
     }
 
     /// Commits if `body` returns, and rolls back if it throws.
-    func transaction<Result>(writing: Bool, _ body: () throws -> Result) throws -> Result {
-        try run(writing ? "BEGIN IMMEDIATE" : "BEGIN")
+    func transaction<Result>(isDurable: Bool = true, _ body: () throws -> Result) throws -> Result {
+        try setDurable(isDurable)
+        try run("BEGIN IMMEDIATE")
         defer {
             if sqlite3_get_autocommit(handle) == 0 { sqlite3_exec(handle, "ROLLBACK", nil, nil, nil) }
         }
@@ -116,7 +152,7 @@ final class Database {
         try run("COMMIT")
         // SQLite is not told when the index cannot be written, and nobody else would see this commit.
         if let failure = index.failure {
-            throw writing ? StoreError(.system, "\(failure) The change may or may not have been applied.") : failure
+            throw StoreError(.system, "\(failure) The change may or may not have been applied.")
         }
         return result
     }
@@ -138,47 +174,6 @@ final class Database {
 
     private func check(_ status: Int32) throws {
         guard status == SQLITE_OK else { throw index.failure ?? Self.error(status, from: handle, path: path) }
-    }
-
-    static func notAVault(_ path: String) -> StoreError {
-        StoreError(
-            .damaged,
-            "\(path) is not a Keyberth vault, and was left as it is. Restore a backup, or start over with `keyberth erase --yes`."
-        )
-    }
-
-    private static func error(_ status: Int32, from handle: OpaquePointer?, path: String) -> any Error {
-        let lastCode: Int32 = errno
-        let words: String = String(cString: sqlite3_errstr(status))
-        switch status & 0xFF {
-        case SQLITE_NOTADB: return notAVault(path)
-        // The statements are fixed, so a plain error means that the schema is not the one they were written for.
-        case SQLITE_CORRUPT, SQLITE_ERROR, SQLITE_CONSTRAINT, SQLITE_SCHEMA, SQLITE_TOOBIG, SQLITE_MISMATCH:
-            return StoreError(.damaged, "The vault \(path) is damaged (\(words)). Restore a backup.")
-        case SQLITE_BUSY, SQLITE_LOCKED, SQLITE_PROTOCOL:
-            return StoreError(.timedOut, "Another program keeps the vault \(path) busy. Close it and try again.")
-        case SQLITE_FULL: return SystemError(errno: ENOSPC, "write the vault \(path)")
-        case SQLITE_READONLY:
-            return obstacle(around: path) ?? SystemError(errno: EACCES, "write the vault \(path)")
-        default:
-            if let obstacle = obstacle(around: path) { return obstacle }
-            // SQLite forgets the cause of a failed commit when it rolls back.
-            let isCause: Bool = [EFBIG, EDQUOT, ENOSPC, EIO].contains(lastCode)
-            let code: Int32 = isCause ? lastCode : sqlite3_system_errno(handle)
-            return code == 0
-                ? StoreError(.system, "Cannot use the vault \(path): \(words).")
-                : SystemError(errno: code, "use the vault \(path)")
-        }
-    }
-
-    /// SQLite does not say which of its three files it could not use.
-    private static func obstacle(around path: String) -> SystemError? {
-        for file in [path, path + "-wal", path + "-shm"] {
-            guard let status = try? FileStatus.of(file) else { continue }
-            let code: Int32 = status.isLink ? ELOOP : access(file, R_OK | W_OK) == 0 ? 0 : errno
-            if code != 0 { return SystemError(errno: code, "use \(file)") }
-        }
-        return nil
     }
 }
 #endif

@@ -17,6 +17,8 @@ final class LogIndex {
     private(set) var failure: (any Error)?
     /// Nil until SQLite first asks, and always for a private index.
     private(set) var file: OpenFile?
+    /// If it is false, a lock that is held is a failure of the statement, so that SQLite does not sleep and try again.
+    var mayWait: Bool = true
     private let databasePath: String
     private let isPrivate: Bool
     private var copy: LogIndexCopy = LogIndexCopy()

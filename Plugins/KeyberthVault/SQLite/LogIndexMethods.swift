@@ -30,7 +30,7 @@ final class LogIndexMethods {
                 }
                 return try index.lock(
                     Int(first), count: Int(count), shared: flags & SQLITE_SHM_SHARED != 0)
-                    ? SQLITE_OK : SQLITE_BUSY
+                    ? SQLITE_OK : index.mayWait ? SQLITE_BUSY : SQLITE_INTERRUPT
             }
         }
         methods.xShmBarrier = { logIndex(of: $0)?.barrier() }

@@ -18,6 +18,9 @@ package final class BackendRecord: Sendable {
         timeout = context.timeout
     }
 
+    /// Whether the configured store is known to be the recorded one.
+    var isUpToDate: Bool { isNoted.load(ordering: .relaxed) }
+
     /// Nil if there is no record.
     func read() async throws -> RecordedSettings? {
         guard try StoreError.translating({ try FileStatus.of(path) }) != nil else { return nil }

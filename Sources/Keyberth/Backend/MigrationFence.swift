@@ -77,15 +77,17 @@ package struct MigrationFence: Sendable {
     }
 
     /// Runs a change that a migration must not miss. It waits for one that is running, and throws if the store is not
-    /// the one to write to.
-    package func writing<Value>(_ change: () async throws -> Value) async throws -> Value {
-        try await waitUntilWritable()
+    /// the one to write to. A `known` state that was read for this change saves the first look.
+    package func writing<Value>(after known: AccountState? = nil, _ change: () async throws -> Value) async throws
+        -> Value
+    {
+        if known == nil || known?.storeEntry != nil { try await waitUntilWritable() }
         let value: Value = try await change()
         try await StoreError.writing { try await waitUntilWritable() }
         return value
     }
 
-    /// The first half of ``writing(_:)``, for a change under a generation's lock, which a migration takes too.
+    /// The first half of ``writing(after:_:)``, for a change under a generation's lock, which a migration takes too.
     func waitUntilWritable() async throws {
         let seen: State? = try await state()
         guard seen == .frozen else { return try Self.refuse(seen) }

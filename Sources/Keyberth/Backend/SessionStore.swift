@@ -17,8 +17,18 @@ public protocol SessionStore: Sendable {
     /// An account whose session is damaged is among them.
     func accounts() async throws -> [AccountID]
 
+    /// At most `limit` of the accounts that are signed in. Start with no cursor, and go on with each ``Page/next``.
+    func accounts(after cursor: PageCursor?, limit: Int) async throws -> Page<AccountID>
+
     /// The owner to put on the account's snapshots, so that they end with its present session.
     ///
     /// Take it before fetching the content. Throws ``StoreError/Code/signedOut`` if there is no session.
     func owner(for account: AccountID) async throws -> SnapshotOwner
+}
+
+extension SessionStore {
+    /// Cuts the page out of ``accounts()``.
+    public func accounts(after cursor: PageCursor?, limit: Int) async throws -> Page<AccountID> {
+        try Page(of: await accounts(), after: cursor, limit: limit, name: \.description)
+    }
 }

@@ -48,15 +48,21 @@ public struct SecretItems: Sendable {
 
     /// Lists the matching items, ordered by service and account, without reading their values.
     public func list(matching query: SecretQuery = SecretQuery()) async throws -> [SecretListing] {
-        let service: String? = try query.service.map { try Text.identifier($0, of: "service name") }
-        let account: String? = try query.account.map { try Text.identifier($0, of: "secret's name") }
-        let list: () async throws -> [SecretListing] = {
-            try await store.list(service: service, account: account)
-                .filter { !$0.id.isReserved && query.matches($0.details) }
+        let found: [SecretListing] = try await reading(keepingIf: { !$0.isEmpty }) {
+            try await Page.all { try await page(matching: query, after: $0, limit: nil) }
         }
-        let found: [SecretListing] = try await reading(keepingIf: { !$0.isEmpty }, list)
-        if !found.isEmpty { await noteContent() }
-        return found.sorted { ($0.id.service, $0.id.account) < ($1.id.service, $1.id.account) }
+        return Dictionary(found.map { ($0.id, $0) }) { $1 }.values.sorted {
+            ($0.id.service, $0.id.account) < ($1.id.service, $1.id.account)
+        }
+    }
+
+    /// Lists at most `limit` of the matching items. Start with no cursor, and go on with each ``Page/next``.
+    public func list(matching query: SecretQuery = SecretQuery(), after cursor: PageCursor?, limit: Int) async throws
+        -> Page<SecretListing>
+    {
+        try await reading(keepingIf: { !$0.elements.isEmpty }) {
+            try await page(matching: query, after: cursor, limit: limit)
+        }
     }
 
     /// Reads the first item that ``list(matching:)`` would give.
@@ -90,6 +96,17 @@ public struct SecretItems: Sendable {
         async throws -> SecretVersion
     {
         try await noted { try await store.write(value, to: id, details: details, expecting: expected) }
+    }
+
+    private func page(matching query: SecretQuery, after cursor: PageCursor?, limit: Int?) async throws
+        -> Page<SecretListing>
+    {
+        let page: Page<SecretListing> = try await store.list(query.selection(), after: cursor, limit: limit).compactMap
+        {
+            !$0.id.isReserved && query.matches($0.details) ? $0 : nil
+        }
+        if !page.elements.isEmpty { await noteContent() }
+        return page
     }
 
     /// Runs a write, and then records the backend. One that never worked must not stand in the way of another.

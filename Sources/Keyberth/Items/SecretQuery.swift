@@ -19,6 +19,19 @@ public struct SecretQuery: Hashable, Sendable {
         self.attributes = attributes
     }
 
+    /// What a store can narrow the search by.
+    func selection() throws -> ListSelection {
+        var selection: ListSelection = ListSelection(.item)
+        selection.service = try service.map { try Text.identifier($0, of: "service name") }
+        selection.account = try account.map { try Text.identifier($0, of: "secret's name") }
+        // An item with no kind is a generic password, so that kind has no index.
+        let byKind: (String, String)? = kind.flatMap {
+            $0 == .genericPassword ? nil : (SecretKind.attribute, $0.description)
+        }
+        selection.attribute = attributes.min { $0.key < $1.key }.map { ($0.key, $0.value) } ?? byKind
+        return selection
+    }
+
     func matches(_ details: SecretDetails) -> Bool {
         (kind == nil || kind == details.kind) && attributes.allSatisfy { details.attributes[$0.key] == $0.value }
     }

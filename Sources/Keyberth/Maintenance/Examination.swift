@@ -27,17 +27,25 @@ struct Examination: Sendable {
     private func sessionFindings() async -> [Finding] {
         var findings: [Finding] = []
         do {
-            for account in try await SessionReader(stores.storage).accounts() {
-                do {
-                    // A store that does not answer would cost a time-out for each account.
-                    if case .temporarilyUnavailable(let reason) = try await SessionReader(stores.storage).read(account),
-                        !reason.needsUnlock
-                    {
-                        break
+            var isOver: Bool = false
+            let reader: SessionReader = SessionReader(stores.storage)
+            let pages: (PageCursor?) async throws -> Page<AccountID> = {
+                isOver ? Page(elements: [], next: nil) : try await reader.accounts(after: $0, limit: nil)
+            }
+            try await Page.forEach(pages) { accounts in
+                for account in accounts where !isOver {
+                    do {
+                        // A store that does not answer would cost a time-out for each account.
+                        guard case .temporarilyUnavailable(let reason) = try await reader.read(account) else {
+                            continue
+                        }
+                        isOver = !reason.needsUnlock
+                    } catch {
+                        if !findings.contains(Finding("sessions", error)) {
+                            findings.append(Finding("sessions", error))
+                        }
+                        isOver = findings.count == 20
                     }
-                } catch {
-                    findings.append(Finding("sessions", error))
-                    if findings.count == 20 { break }
                 }
             }
             if case let count = try await stores.storage.journal.entries(onlyWithPendingWork: true).count, count > 0 {

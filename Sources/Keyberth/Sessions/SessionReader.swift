@@ -23,12 +23,19 @@ package struct SessionReader: Sendable {
         return try await storage.fence.reading { try await consistentSession(of: account) }.get()
     }
 
-    /// The accounts that are signed in or damaged.
+    /// The accounts that are signed in or damaged, in order.
     func accounts() async throws -> [AccountID] {
+        let all: [AccountID] = try await Page.all { try await accounts(after: $0, limit: nil) }.sorted()
+        return all.indices.filter { $0 == 0 || all[$0] != all[$0 - 1] }.map { all[$0] }
+    }
+
+    func accounts(after cursor: PageCursor?, limit: Int?) async throws -> Page<AccountID> {
         try await storage.fence.reading {
-            let entries: [AccountID: JournalEntry] = try await storage.journal.entries(onlyWithPendingWork: false)
-            let listed: [AccountID] = entries.filter { $0.value.current != nil || $0.value.isDamaged }.map(\.key)
-            return try await accountsWithLostEntry(besides: entries).union(listed).subtracting([.store]).sorted()
+            let page: Page<AccountListing> = try await storage.inventory.accounts(
+                after: cursor, limit: limit, needsRecords: false)
+            var found: [AccountID] = []
+            for listing in page.elements where try await isSignedInOrDamaged(listing) { found.append(listing.account) }
+            return Page(elements: found, next: page.next)
         }
     }
 
@@ -40,7 +47,7 @@ package struct SessionReader: Sendable {
         let known: Generation? = try await current()
         let found: Generation? = if let known { known } else { try await session(of: account)?.generation }
         guard let generation = found else { throw StoreError.signedOut(account) }
-        return SnapshotOwner(generation) { try await current() == generation }
+        return SnapshotOwner(generation, of: account) { try await current() == generation }
     }
 
     /// The session by the store's shortcut, in the usual case: no refresh is running, and there is no fence.
@@ -95,19 +102,14 @@ package struct SessionReader: Sendable {
         return ActiveSession(generation: generation, record: newer ?? record, stored: stored)
     }
 
-    /// The accounts whose record is in the store while their journal entry is lost or unreadable.
-    private func accountsWithLostEntry(besides entries: [AccountID: JournalEntry]) async throws -> Set<AccountID> {
-        // A store that cannot be listed now must not keep the journal's accounts from being listed.
-        let records: [SecretListing] = (try? await storage.store.list(service: nil, account: nil)) ?? []
-        var found: Set<AccountID> = []
-        for record in records where record.id.generation != nil {
-            guard let account = try? AccountID(record.id.account) else { continue }
-            if let entry = entries[account], entry.current != nil || entry.signedOutAt != nil { continue }
-            do { _ = try await session(of: account) } catch {
-                if (error as? StoreError)?.code == .damaged { found.insert(account) }
-            }
+    private func isSignedInOrDamaged(_ listing: AccountListing) async throws -> Bool {
+        if let entry = listing.entry, entry.current != nil || entry.isDamaged { return true }
+        if listing.entry?.signedOutAt != nil { return false }
+        // The store may hold a record whose entry is lost.
+        do { _ = try await session(of: listing.account) } catch {
+            try Task.checkCancellation()
+            return (error as? StoreError)?.code == .damaged
         }
-        try Task.checkCancellation()
-        return found
+        return false
     }
 }

@@ -9,32 +9,50 @@ struct SessionSave {
         try await storage.probe.measure(.saveSession, protection: storage.details.protection) {
             try await storage.fence.writing {
                 guard let generation = try await storage.journal.entry(for: account)?.current else {
-                    return try await SignIn(storage).start(first, as: account, replacing: nil, revoking: false)
+                    let known: AccountState? = try await storage.state(of: account)
+                    return try await SignIn(storage).start(
+                        first, storage.details(for: session), as: account, from: known)
                 }
                 try await storage.journal.withLock(
                     generation.saveLock, waiting: storage.timeout, for: "another save of this session"
-                ) { try await overwrite(account, generation, with: session) }
+                ) {
+                    while try await !overwrite(account, generation, with: session) { try Task.checkCancellation() }
+                }
             }
         }
     }
 
-    private func overwrite(_ account: AccountID, _ generation: Generation, with session: AuthSession) async throws {
+    /// Returns false if the record changed under it.
+    private func overwrite(_ account: AccountID, _ generation: Generation, with session: AuthSession) async throws
+        -> Bool
+    {
         // If the session ended meanwhile, this save counts as having come just before. It must not sign in again.
-        guard let entry = try await storage.journal.entry(for: account), entry.current == generation else { return }
+        guard let entry = try await storage.journal.entry(for: account), entry.current == generation else {
+            return true
+        }
         let id: SecretID = .session(account, generation)
-        let record: Secret = try storage.newRecord(
-            of: session, from: try await issuer(in: id) ?? storage.presumedIssuer)
-        try await storage.apply(
-            [.write(record, to: id, storage.details)]
-                + (entry.isRefreshing ? [.remove(.spool(account, generation))] : []))
+        let old: IntactRecord? = try await readableRecord(id)
+        let record: Secret = try storage.newRecord(of: session, from: issuer(of: old) ?? storage.presumedIssuer)
+        let expected: SecretVersion? = storage.batching == nil ? nil : old?.stored.version
+        do {
+            try await storage.apply(
+                [.write(record, to: id, storage.details(for: session), expecting: expected)]
+                    + (entry.isRefreshing ? [.remove(.spool(account, generation))] : []))
+        } catch let error as StoreError where error.code == .conflict && expected != nil {
+            return false
+        }
+        if expected == nil { try await storage.removeIfEnded(generation, of: account) }
+        return true
     }
 
     /// A save must be able to mend a damaged record, and to replace one of class B that it cannot read.
-    private func issuer(in id: SecretID) async throws -> Issuer? {
+    private func readableRecord(_ id: SecretID) async throws -> IntactRecord? {
         do {
-            return try await storage.intactRecord(id)?.content.readNotes().issuer
+            return try await storage.intactRecord(id)
         } catch let error as StoreError where !error.isStall && error.code != .newerFormat {
             return nil
         }
     }
+
+    private func issuer(of record: IntactRecord?) -> Issuer? { try? record?.content.readNotes().issuer }
 }

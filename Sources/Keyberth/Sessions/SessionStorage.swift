@@ -9,8 +9,9 @@ package import Foundation
 /// Where sessions are kept, on top of any secret store. The journal decides who is signed in, and the store only holds
 /// the records.
 ///
-/// Whoever writes a generation's record holds one of its locks, and clean-up holds both. So a record cannot appear
-/// after clean-up has finished with its generation.
+/// Whoever replaces a generation's record holds one of its locks, and clean-up holds both. So a record cannot appear
+/// after clean-up has finished with its generation. A commit that ends and deletes a session at once takes no lock, so
+/// in a store with batches each such write also expects the record's version.
 package final class SessionStorage: Sendable {
     package let store: any SecretStore
     package let journal: any SessionJournal
@@ -19,7 +20,10 @@ package final class SessionStorage: Sendable {
     package let timeout: Duration
     package let now: @Sendable () -> Date
     let snapshots: any WidgetSnapshotStore
+    /// The snapshots, if they can be changed in one commit with the sessions.
+    let ownSnapshots: SecretBackedSnapshots?
     let shortcut: (any SessionShortcut)?
+    let batching: (any BatchingStore)?
     let backendRecord: BackendRecord
     let probe: Probe
     let events: Broadcast<SessionEvent> = Broadcast()
@@ -44,12 +48,27 @@ package final class SessionStorage: Sendable {
         timeout = context.timeout
         now = configuration.now
         shortcut = store as? any SessionShortcut
+        batching = store as? any BatchingStore
+        ownSnapshots =
+            store is any IndexedStore && snapshots.separateStore == nil ? snapshots.base as? SecretBackedSnapshots : nil
         backendRecord = BackendRecord(context)
         configuredIssuer = configuration.oauth.map(Issuer.init)
         localFolder = isShared || store is any VolatileStore ? nil : context.dataFolder
         localSnapshots =
             isShared && !snapshots.isWithSessions
             ? (store as? any JournalingStore).map { (snapshots.base, OwnerLookup($0)) } : nil
+    }
+
+    package var inventory: Inventory { Inventory(of: store, journal: journal) }
+
+    /// The details to store a session with.
+    package func details(for session: AuthSession) -> SecretDetails { details(with: ExpiryHint(session)) }
+
+    /// A keyring gets no hint: it would show it to everyone, and make a new item at each refresh.
+    func details(with hint: ExpiryHint?) -> SecretDetails {
+        var hinted: SecretDetails = details
+        if store is any IndexedStore { hint?.add(to: &hinted) }
+        return hinted
     }
 
     /// The issuer of a session that came with no word of one.
@@ -80,6 +99,15 @@ package final class SessionStorage: Sendable {
         } catch let error as StoreError where error.code == .damaged {
             return nil
         }
+    }
+
+    /// Removes a record that was written with no expected version, if a sign-out in one commit has come between.
+    /// That takes no lock, and has no clean-up after it.
+    package func removeIfEnded(_ generation: Generation, of account: AccountID) async throws {
+        guard batching != nil, let entry = try await journal.entry(for: account), !entry.isDamaged,
+            !entry.knows(generation)
+        else { return }
+        try await store.remove(.session(account, generation), expecting: nil)
     }
 
     func newRecord(of session: AuthSession, from issuer: Issuer?) throws -> Secret {

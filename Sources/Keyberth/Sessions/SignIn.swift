@@ -1,5 +1,5 @@
 /// Starts a session: name its generation in the journal, write its record, sign out the account that it replaces, and
-/// make it current. The last step is the sign-in, and clean-up removes what a crash leaves of the others.
+/// make it current. That step is the sign-in, and clean-up removes what a crash leaves of the others.
 package struct SignIn {
     private let storage: SessionStorage
 
@@ -14,44 +14,52 @@ package struct SignIn {
         let other: AccountID? = old == account ? nil : old
         let revokes: Bool = if let other { await revoker?.isWanted(for: other) == true } else { false }
         try await storage.probe.measure(.saveSession, protection: storage.details.protection) {
-            try await storage.fence.writing {
-                try await start(record, as: account, replacing: other, revoking: revokes)
+            let known: AccountState? = try await storage.state(of: account)
+            try await storage.fence.writing(after: known) {
+                try await start(
+                    record, storage.details(for: session), as: account, from: known, replacing: other, revoking: revokes
+                )
             }
         }
         if let other, revokes { _ = await Cleanup(storage, revoker: revoker).finish(other) }
     }
 
     /// The sign-in itself, for a caller that has passed the fence.
-    func start(_ record: Secret, as account: AccountID, replacing old: AccountID?, revoking: Bool) async throws {
+    func start(
+        _ record: Secret, _ details: SecretDetails, as account: AccountID, from known: AccountState?,
+        replacing old: AccountID? = nil, revoking: Bool = false
+    ) async throws {
         let generation: Generation = Generation()
         // Looking now saves a durable write. If the store cannot be listed, clean-up looks later.
-        let stored: Set<Generation>? = try? await storage.storedGenerations(of: account)
-        var isClean: Bool = false
-        var changes: [SessionChange] = staging(record, of: account, generation, details: storage.details)
-        if let old { changes += [SignOut(storage).mark(old, revoking: revoking), .blankEndedSnapshots(of: old)] }
-        changes.append(
-            .transition(account) { entry in
-                try entry.commitSignIn(generation, at: storage.now())
-                if let stored { entry.endUntracked(among: stored, revoking: false, at: storage.now()) }
-            } then: {
-                isClean = !$0.hasPendingWork
-            })
-        try await storage.journal.withLock(generation.workLock, waiting: storage.timeout, for: "the journal") {
-            try await storage.apply(changes)
+        let stored: Set<Generation>? =
+            if let known { known.generations } else { try? await storage.storedGenerations(of: account) }
+        var unfinished: [AccountID] = []
+        var changes: [SessionChange] = staging(record, of: account, generation, details: details)
+        if let old {
+            let mark: SessionChange = SignOut(storage).mark(old, revoking: revoking) { unfinished.append(old) }
+            changes += [mark, .blankEndedSnapshots(of: old), .clearEnded(of: old)]
         }
+        let commit: SessionChange = .transition(account) { entry in
+            try entry.commitSignIn(generation, at: storage.now())
+            if let stored { entry.endUntracked(among: stored, revoking: false, at: storage.now()) }
+        } then: {
+            if $0.hasPendingWork { unfinished.insert(account, at: 0) }
+        }
+        try await storage.apply(
+            changes + [commit, .clearEnded(of: account)], from: known, stepwiseUnder: generation.workLock)
         storage.events.send(SessionEvent(kind: .signedIn, account: account))
-        if !isClean { _ = await Cleanup(storage).finish(account) }
-        if let old { _ = await Cleanup(storage).finish(old) }
+        for account in unfinished { _ = await Cleanup(storage).finish(account) }
     }
 
-    /// The steps that store a generation's first record. They need its work lock.
+    /// The steps that store a generation's first record. One by one, they need its work lock.
     package func staging(_ record: Secret, of account: AccountID, _ generation: Generation, details: SecretDetails)
         -> [SessionChange]
     {
-        let undo: SessionChange = .transition(account, { $0.finish([.deletion], of: generation) })
-        return [
+        [
             .transition(account, { $0.beginSignIn(generation, at: storage.now()) }),
-            .write(record, to: .session(account, generation), details, undoing: [undo]),
+            .write(
+                record, to: .session(account, generation), details,
+                undoing: [.finish([.deletion], of: generation, account)]),
             .recordBackend,
         ]
     }

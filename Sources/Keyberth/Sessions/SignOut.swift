@@ -8,19 +8,29 @@ struct SignOut {
     func run(_ account: AccountID, revoker: Revoker?) async throws -> [PendingWork] {
         try await storage.probe.measure(.signOut, protection: nil) {
             let revokes: Bool = await revoker?.isWanted(for: account) == true
-            try await storage.fence.writing { try await storage.apply([mark(account, revoking: revokes)]) }
-            return await Cleanup(storage, revoker: revoker).finish(account)
+            let known: AccountState? = try await storage.state(of: account)
+            var hasWork: Bool = false
+            let mark: SessionChange = mark(account, revoking: revokes, stored: known?.generations) { hasWork = true }
+            _ = try await storage.fence.writing(after: known) {
+                try await storage.apply([mark, .clearEnded(of: account)], from: known)
+            }
+            return hasWork ? await Cleanup(storage, revoker: revoker).finish(account) : []
         }
     }
 
     /// The one step that signs an account out. It takes no lock, and works while the store is locked.
-    func mark(_ account: AccountID, revoking: Bool) -> SessionChange {
+    /// Knowing that nothing is `stored` saves clean-up from looking.
+    func mark(
+        _ account: AccountID, revoking: Bool, stored: Set<Generation>? = nil, ifWorkIsLeft note: @escaping () -> Void
+    ) -> SessionChange {
         var wasSignedIn: Bool = false
         return .transition(account) { entry in
             wasSignedIn = entry.current != nil
             entry.signOut(at: storage.now(), revoking: revoking)
-        } then: { _ in
+            if stored == [] { entry.endUntracked(among: [], revoking: false, at: storage.now()) }
+        } then: { entry in
             if wasSignedIn { storage.events.send(SessionEvent(kind: .signedOut, account: account)) }
+            if entry.hasPendingWork { note() }
         }
     }
 }

@@ -14,6 +14,10 @@ struct StoredSessions: SessionStore {
 
     func accounts() async throws -> [AccountID] { try await SessionReader(storage).accounts() }
 
+    func accounts(after cursor: PageCursor?, limit: Int) async throws -> Page<AccountID> {
+        try await SessionReader(storage).accounts(after: cursor, limit: limit)
+    }
+
     func owner(for account: AccountID) async throws -> SnapshotOwner {
         try await SessionReader(storage).owner(for: account)
     }

@@ -27,13 +27,17 @@ struct OpenSnapshots {
             let shared: (any SecretStore)? = settings.location == configuration.sessions.location ? sessionStore : nil
             let store: any SecretStore = if let shared { shared } else { try await open(context) }
             protection = try settings.checkedDetails(in: store, at: "snapshots").protection
-            base = SecretBackedSnapshots(store: store, context: context, holdsSessions: isWithSessions)
+            base = SecretBackedSnapshots(
+                store: store, context: context, holdsSessions: isWithSessions, reload: configuration.reloadWidget)
             separateStore = shared == nil ? store : nil
             examinable = separateStore as? any ExaminableStore
         }
         let probe: Probe = Probe(backend: plugin.name, hook: configuration.diagnostics)
         let measured: any WidgetSnapshotStore =
             probe.hook == nil ? base : ProbedSnapshots(base: base, probe: probe, protection: protection)
-        probed = configuration.reloadWidget.map { ReloadingSnapshots(measured, reload: $0) } ?? measured
+        probed =
+            configuration.reloadWidget.map { [base] in
+                ReloadingSnapshots(measured, reloadsBlanks: !(base is SecretBackedSnapshots), reload: $0)
+            } ?? measured
     }
 }

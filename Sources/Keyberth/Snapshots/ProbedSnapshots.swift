@@ -22,6 +22,16 @@ struct ProbedSnapshots: WidgetSnapshotStore {
 
     func widgets() async throws -> [WidgetID] { try await base.widgets() }
 
+    func widgets(after cursor: PageCursor?, limit: Int) async throws -> Page<WidgetID> {
+        try await base.widgets(after: cursor, limit: limit)
+    }
+
+    func replace(_ snapshots: [WidgetID: WidgetSnapshot?]) async throws {
+        let operation: DiagnosticEvent.Operation =
+            snapshots.values.contains { $0 != nil } ? .publishSnapshot : .removeSnapshot
+        try await probe.measure(operation, protection: protection) { try await base.replace(snapshots) }
+    }
+
     func changes(of widget: WidgetID) -> AsyncThrowingStream<ReadOutcome<WidgetSnapshot>, any Error> {
         base.changes(of: widget)
     }

@@ -1,20 +1,10 @@
 import Dispatch
-package import KeyberthSystem
 
 #if canImport(FoundationEssentials)
 import FoundationEssentials
 #else
 import Foundation
 #endif
-
-/// The stream behind ``WidgetSnapshotStore/changes(of:)``.
-package func observeSnapshot(
-    signals: @escaping @Sendable () async throws -> [ChangeSignals],
-    read: @escaping @Sendable () async throws -> ReadOutcome<WidgetSnapshot>
-) -> AsyncThrowingStream<ReadOutcome<WidgetSnapshot>, any Error> {
-    // Throwing would end the stream, and the widget would miss the publish that mends the damage.
-    observe(signals: signals) { try await toleratingDamage(read) }
-}
 
 func toleratingDamage(_ read: () async throws -> ReadOutcome<WidgetSnapshot>) async throws
     -> ReadOutcome<WidgetSnapshot>

@@ -3,11 +3,15 @@
 /// Only a random number is stored, so the snapshot does not give the account's name away.
 public struct SnapshotOwner: Hashable, Sendable {
     package let generation: Generation
-    /// Nil in an owner that was read back from a store.
+    /// Both are nil in an owner that was read back from a store.
+    let account: AccountID?
     let isCurrent: (@Sendable () async throws -> Bool)?
 
-    package init(_ generation: Generation, isCurrent: (@Sendable () async throws -> Bool)? = nil) {
+    package init(
+        _ generation: Generation, of account: AccountID? = nil, isCurrent: (@Sendable () async throws -> Bool)? = nil
+    ) {
         self.generation = generation
+        self.account = account
         self.isCurrent = isCurrent
     }
 

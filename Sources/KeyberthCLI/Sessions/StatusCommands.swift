@@ -19,22 +19,32 @@ extension Command {
         let (sessions, snapshots): (String, String) = (
             stores.configuration.sessions.backend.lowercased(), stores.configuration.snapshots.backend.lowercased()
         )
-        let json: JSON = JSON([
-            "app": .string(stores.configuration.app), "sessionsBackend": .string(sessions),
-            "snapshotsBackend": .string(snapshots),
-            "lockState": .string(state.description), "accounts": .array(accounts.map { .string($0.description) }),
-            "pending": .array(pending.map(\.json)),
-        ])
-        let rows: [(String, [String])] = [
-            ("App", [stores.configuration.app]), ("Sessions", [sessions]), ("Snapshots", [snapshots]),
-            ("Lock state", [state.description]),
-            ("Signed in", accounts.map { Text.printable($0.description) }), ("Pending", pending.map(\.line)),
-        ]
-        let lines: [String] = rows.map { title, values in
-            "\(title):\(String(repeating: " ", count: 11 - title.count))"
-                + (values.isEmpty ? "none" : values.joined(separator: "\n" + String(repeating: " ", count: 12)))
+        if call.wantsJSON {
+            return try call.report(
+                JSON([
+                    "app": .string(stores.configuration.app), "sessionsBackend": .string(sessions),
+                    "snapshotsBackend": .string(snapshots), "lockState": .string(state.description),
+                    "accounts": .array(accounts.map { .string($0.description) }),
+                    "pending": .array(pending.map(\.json)),
+                ]))
         }
-        try call.report(json, text: lines.joined(separator: "\n"))
+        try print("App", [stores.configuration.app])
+        try print("Sessions", [sessions])
+        try print("Snapshots", [snapshots])
+        try print("Lock state", [state.description])
+        try print("Signed in", accounts.lazy.map { Text.printable($0.description) })
+        try print("Pending", pending.map(\.line))
+    }
+
+    /// Prints the values in a column beside their title, a few at a time.
+    private static func print(_ title: String, _ values: some Collection<String>) throws {
+        var text: [UInt8] = Array("\(title):\(String(repeating: " ", count: 11 - title.count))".utf8)
+        if values.isEmpty { text += "none\n".utf8 }
+        for (index, value) in values.enumerated() {
+            text += "\(String(repeating: " ", count: index == 0 ? 0 : 12))\(value)\n".utf8
+            if text.count >= 1 << 16 { try Console.write(exchange(&text, with: [])) }
+        }
+        try Console.write(text)
     }
 
     @Sendable private static func doctor(_ call: Invocation) async throws {

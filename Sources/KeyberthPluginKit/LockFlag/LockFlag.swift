@@ -12,12 +12,16 @@ public final class LockFlag: Sendable {
     }
 
     private let followed: FollowedFile
-    private let lastSeen: Mutex<[UInt64]> = Mutex([])
+    private let activity: FolderActivity
+    private let lastSeen: Mutex<(record: LockRecord, mark: UInt64?)> = Mutex((LockRecord(), nil))
     /// Lets this process see its own changes even when the disk refused them.
     private let ownChanges: Atomic<UInt64> = Atomic(0)
 
     /// The file is made on first use.
-    public init(_ path: String) { followed = FollowedFile(path) }
+    public init(_ path: String) {
+        followed = FollowedFile(path)
+        activity = FolderActivity(Folder.parent(of: path))
+    }
 
     /// The state that was last set since the machine started, or else unlocked.
     public func state() throws -> LockState { try StoreError.translating { try record().state() } }
@@ -56,11 +60,13 @@ public final class LockFlag: Sendable {
 
     /// A file that is missing or cut short is in the middle of being restored, which must not lift a lock.
     private func record() throws -> LockRecord {
+        let mark: UInt64? = activity.mark()
+        if let mark, let known = lastSeen.withLock({ $0.mark == mark ? $0.record : nil }) { return known }
         guard let file = try followed.current() ?? followed.last ?? make() else { return LockRecord() }
         let found: LockRecord = try LockRecord(file)
-        return lastSeen.withLock { words in
-            if found.isWhole { words = found.words }
-            return LockRecord(file, words: words)
+        return lastSeen.withLock { last in
+            last = (found.isWhole ? found : LockRecord(file, words: last.record.words), mark)
+            return last.record
         }
     }
 

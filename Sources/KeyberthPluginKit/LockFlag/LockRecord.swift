@@ -2,7 +2,7 @@ package import Keyberth
 package import KeyberthSystem
 
 /// The words of a lock flag's file, as of one moment.
-package struct LockRecord {
+package struct LockRecord: Sendable {
     private enum Word {
         /// The boot identifier of whoever set it, with the state in place of its lowest byte.
         static let state: Int = 0

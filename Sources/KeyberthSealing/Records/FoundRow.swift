@@ -27,6 +27,16 @@ enum FoundRow: Sendable {
         }
     }
 
+    /// What a change expects of it. Damage can leave a version of zero or less, which no expectation would match.
+    var expectation: SecretVersion? {
+        if case .absent = self { return .absent }
+        return version > 0 ? SecretVersion(stored: version) : nil
+    }
+
+    init(_ row: SealedRow, keyset: Keyset) throws {
+        self = try OpenRow(row, keyset: keyset).map(FoundRow.init) ?? .damaged(version: row.version)
+    }
+
     init(_ row: OpenRow) throws {
         self =
             row.id.service == SecretID.journalService

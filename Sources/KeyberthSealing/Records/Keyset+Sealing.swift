@@ -19,7 +19,7 @@ extension Keyset {
         var row: SealedRow = SealedRow(
             id: rowID(id), service: hash(service: id.service), account: hash(account: id.account), kind: kind.rawValue,
             version: version, details: [], value: [])
-        row.details = Cipher.seal(writer.secret(), key: detailsKey, binding: row.binding + [UInt8(kind.rawValue)])
+        row.details = Cipher.seal(writer.secret(), key: detailsKey, binding: row.binding + [kind.sealedByte])
         return row
     }
 

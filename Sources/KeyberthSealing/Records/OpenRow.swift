@@ -8,6 +8,7 @@ final class OpenRow: Sendable {
     /// What a journal row holds, in place of a value.
     let payload: [UInt8]
     let version: Int64
+    let isIndexed: Bool
     let keyset: Keyset
     private let binding: [UInt8]
     private let value: [UInt8]
@@ -24,9 +25,14 @@ final class OpenRow: Sendable {
         details = try SecretDetails(from: &reader)
         payload = try reader.bytes()
         version = row.version
+        isIndexed = row.kind == RowKind.indexedItem.rawValue || row.kind == RowKind.indexedSnapshot.rawValue
         self.keyset = keyset
         binding = row.valueBinding(details)
         value = row.value
+    }
+
+    var record: IndexedRecord {
+        IndexedRecord(id: id, details: details, version: SecretVersion(stored: version), isIndexed: isIndexed)
     }
 
     /// Roughly the memory it takes.

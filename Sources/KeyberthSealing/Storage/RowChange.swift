@@ -3,7 +3,7 @@
 public struct RowChange: Sendable {
     /// What became of a batch.
     public enum Outcome: Sendable {
-        /// Every change is durable.
+        /// Every change is stored.
         case applied
         /// Nothing has changed, because a row does not have its expected version.
         case conflict
@@ -21,5 +21,7 @@ public struct RowChange: Sendable {
     public let expectedVersion: Int64?
     /// Whether ``SealedStorage/changeSignals()`` must tell of it.
     public internal(set) var isWatched: Bool = false
+    /// A hint: it only notes that some work is done. A batch of nothing else need not wait for the disk.
+    public internal(set) var mayBeLost: Bool = false
 }
 #endif

@@ -1,7 +1,7 @@
 #if Sodium
-/// Which rows to fetch: those with the ``ids``, and those that the ``filter`` takes.
+/// Which rows to fetch: those with the ``ids``, and those that the ``filter`` takes. One that is both may come twice.
 public struct RowQuery: Sendable {
-    /// What rows have in common. Without a ``RowQuery/limit``, a storage must find them by an index.
+    /// What rows have in common. A storage should find them by an index.
     public enum Filter: Sendable {
         /// This service hash.
         case service([UInt8])
@@ -21,8 +21,8 @@ public struct RowQuery: Sendable {
     public package(set) var limit: Int?
     /// With a limit, the filter takes only rows whose id is greater than this.
     public package(set) var after: [UInt8] = []
-    /// A hint: the filter's rows of a lower kind will not be used.
-    public package(set) var lowestKind: Int = 0
+    /// A hint: of the filter's rows, only those of these kinds will be used.
+    public package(set) var kinds: ClosedRange<Int>?
     /// A hint: if it is false, each ``SealedRow/value`` may be left empty.
     public package(set) var needsValues: Bool = false
 }

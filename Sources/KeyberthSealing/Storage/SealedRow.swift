@@ -7,7 +7,7 @@ public struct SealedRow: Hashable, Sendable {
     public var service: [UInt8]
     /// Another hash to find it by.
     public var account: [UInt8]
-    /// A number from 0 to 255 to find it by. A write may change it.
+    /// A number from 0 to 32,767 to find it by. A write may change it.
     public var kind: Int
     /// Positive, and random at each write.
     public var version: Int64

@@ -23,6 +23,7 @@ public protocol SealedStorage: Sendable {
     func rows(_ query: RowQuery) async throws -> RowSet
 
     /// Applies all of the changes or none, in one step. No two of them have the same id.
+    /// Those of concurrent callers come together, a few hundred at most.
     func apply(_ batch: [RowChange], epoch: Int64) async throws -> RowChange.Outcome
 
     /// Puts what `transform` makes of each row in its place, and replaces the header, in one step that no write comes

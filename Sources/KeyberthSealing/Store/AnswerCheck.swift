@@ -11,7 +11,11 @@ struct AnswerCheck: Sendable {
 
     /// Throws if a look-up by id brought another row.
     func confirm(_ rows: [SealedRow], answer query: RowQuery) throws {
-        if query.filter == nil, rows.contains(where: { !query.ids.contains($0.id) }) { throw wrongRow }
+        guard query.filter == nil else { return }
+        let isRight: Bool =
+            query.ids.count == 1
+            ? rows.allSatisfy { $0.id == query.ids[0] } : Set(query.ids).isSuperset(of: rows.map(\.id))
+        if !isRight { throw wrongRow }
     }
 
     /// Throws if the row's sealed names are not the ones that it was found by.

@@ -28,7 +28,8 @@ final class Rotation: Sendable {
 
     /// A row with a damaged value is carried along, so that it still reads as damaged and not as missing.
     @Sendable func transform(_ row: SealedRow) throws -> SealedRow {
-        guard let open = try OpenRow(row, keyset: old.keyset), let kind = RowKind(rawValue: row.kind & 0xFF)
+        guard let open = try OpenRow(row, keyset: old.keyset),
+            let kind = RowKind(rawValue: row.kind) ?? RowKind(rawValue: row.kind & 0xFF)
         else {
             // It may be a sign-out mark, without which an import could bring the session back.
             guard row.kind != RowKind.journal.rawValue, row.kind != RowKind.pendingJournal.rawValue else {

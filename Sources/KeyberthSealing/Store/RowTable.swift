@@ -4,7 +4,7 @@ import Keyberth
 /// Finds rows by name. It keeps the cache true, and starts over when a rekey has replaced the keys.
 struct RowTable: Sendable {
     /// A query's rows, with the keys they are sealed under and the account's version from before it ran.
-    private struct Answer {
+    struct Answer {
         let rows: [SealedRow]
         let keyset: Keyset
         let hash: [UInt8]
@@ -25,10 +25,10 @@ struct RowTable: Sendable {
         if let found = cache?.rows(of: id.account)?[service: id.service] { return found }
         let query: (Keyset, [UInt8]) -> RowQuery = { keyset, _ in RowQuery(ids: [keyset.rowID(id)], needsValues: true) }
         guard let answer = try await ask(about: id.account, query) else { return .absent }
-        let found: FoundRow = try answer.rows.first.map { try Self.open($0, keyset: answer.keyset) } ?? .absent
+        let found: FoundRow = try answer.rows.first.map { try FoundRow($0, keyset: answer.keyset) } ?? .absent
         if case .absent = found {
-            // The store's own entry is nearly always absent, and is only ever read beside another row.
-            if id == .journal(.store) {
+            // These are nearly always absent, and are only ever read beside another row.
+            if id == .journal(.store) || id.isPause {
                 try await check.beforeWriting(with: answer.keyset)
             } else {
                 try await check.beforeCallingMissing(with: answer.keyset)
@@ -56,14 +56,14 @@ struct RowTable: Sendable {
         var ids: [[UInt8]] = []
         let query: (Keyset, [UInt8]) -> RowQuery = { keyset, hash in
             ids = cache == nil ? [keyset.rowID(.journal(other))] : []
-            return RowQuery(ids: ids, filter: .account(hash), lowestKind: RowKind.journaled.rawValue, needsValues: true)
+            return RowQuery(ids: ids, filter: .account(hash), kinds: RowKind.accounts, needsValues: true)
         }
         guard let answer = try await ask(about: account.description, query) else { return nil }
         var rows: RowCache.Rows = []
         for row in answer.rows {
             if ids.contains(row.id) {
-                second = try Self.open(row, keyset: answer.keyset)
-            } else if row.kind >= RowKind.journaled.rawValue {
+                second = try FoundRow(row, keyset: answer.keyset)
+            } else if RowKind.accounts.contains(row.kind) {
                 guard let open = try OpenRow(row, keyset: answer.keyset), open.id.account == account.description
                 else { return nil }
                 rows.append((open.id.service, try FoundRow(open)))
@@ -73,8 +73,24 @@ struct RowTable: Sendable {
         return chosen(from: rows)
     }
 
+    /// The intact rows among these, without values.
+    func open(_ ids: [SecretID]) async throws -> [OpenRow] {
+        guard !ids.isEmpty, let answer = try await ask({ RowQuery(ids: ids.map($0.rowID)) }) else { return [] }
+        return try answer.rows.compactMap { try OpenRow($0, keyset: answer.keyset) }
+    }
+
+    /// The row that a write replaces, if it can be had. A write must be able to mend any damage.
+    func peek(_ id: SecretID) async throws -> OpenRow? {
+        if let found = cache?.rows(of: id.account)?[service: id.service] {
+            return if case .row(let row) = found { row } else { nil }
+        }
+        do { return try await open([id]).first } catch let error as StoreError where error.code == .damaged {
+            return nil
+        }
+    }
+
     /// The intact rows that a filter takes, without values.
-    func list(_ filter: (Keyset) -> RowQuery.Filter) async throws -> [OpenRow] {
+    func list(checkingAbsence: Bool = true, _ filter: (Keyset) -> RowQuery.Filter) async throws -> [OpenRow] {
         var found: [OpenRow] = []
         try await scan(
             withValues: false, filter, restart: { found = [] },
@@ -83,20 +99,24 @@ struct RowTable: Sendable {
                 try check.confirm(open, belongsTo: filter(keyset))
                 found.append(open)
             })
-        if found.isEmpty, let keyset = try await keeper.keyset() { try await check.beforeCallingMissing(with: keyset) }
+        if found.isEmpty, checkingAbsence, let keyset = try await keeper.keyset() {
+            try await check.beforeCallingMissing(with: keyset)
+        }
         return found
     }
 
     /// Visits the rows that a filter takes, or else every row, a page at a time. A rekey meanwhile makes it `restart`.
     func scan(
-        withValues: Bool, _ filter: (Keyset) -> RowQuery.Filter = { _ in .all }, restart: () -> Void,
+        withValues: Bool, _ filter: (Keyset) -> RowQuery.Filter = { _ in .all }, isPaged: Bool = false,
+        restart: () -> Void,
         visit: (SealedRow, Keyset) async throws -> Void
     ) async throws {
         var last: (id: [UInt8], epoch: Int64)?
         var limit: Int?
         let query: (Keyset, [UInt8]) -> RowQuery = { keyset, _ in
             let filter: RowQuery.Filter = filter(keyset)
-            if case .all = filter { limit = withValues ? 64 : 2000 }
+            let isAll: Bool = if case .all = filter { true } else { false }
+            if isAll || isPaged { limit = withValues ? 64 : 2000 }
             let after: [UInt8] = last?.epoch == keyset.epoch ? last?.id ?? [] : []
             return RowQuery(filter: filter, limit: limit, after: after, needsValues: withValues)
         }
@@ -109,6 +129,10 @@ struct RowTable: Sendable {
     }
 
     /// Returns nil if the store has not been made.
+    func ask(_ query: (Keyset) -> RowQuery) async throws -> Answer? {
+        try await ask(about: nil) { keyset, _ in query(keyset) }
+    }
+
     private func ask(about account: String?, _ query: (Keyset, [UInt8]) -> RowQuery) async throws -> Answer? {
         var known: Keyset? = try await keeper.keyset()
         while let keyset = known {
@@ -127,10 +151,6 @@ struct RowTable: Sendable {
 
     private func remember(_ rows: RowCache.Rows, of account: String, from answer: Answer) {
         if let version = answer.version { cache?.remember(rows, of: account, hash: answer.hash, version: version) }
-    }
-
-    private static func open(_ row: SealedRow, keyset: Keyset) throws -> FoundRow {
-        try OpenRow(row, keyset: keyset).map(FoundRow.init) ?? .damaged(version: row.version)
     }
 }
 #endif

@@ -16,6 +16,7 @@ extension SealedStore: ExaminableStore, NamelessCountingStore {
         findings.append(kernelKeyringFinding)
         do {
             if let place = try await keeper.fileSystemFinding() { findings.append(place) }
+            findings += await (storage as? any ExaminableStore)?.examine() ?? []
             guard let header = try await keeper.header() else {
                 if usesPassphrase { throw keeper.notInitialized }
                 return findings + [Finding(.ok, "records", "Nothing is stored yet in \(storage.name).")]
@@ -90,6 +91,7 @@ extension SealedStore: ExaminableStore, NamelessCountingStore {
                 tally.nameless += 1
                 return
             }
+            if AttributeIndex.isEntry(open.id) { return }
             let isFiled: Bool =
                 row.account == keyset.hash(account: open.id.account)
                 && row.service == keyset.hash(service: open.id.service)

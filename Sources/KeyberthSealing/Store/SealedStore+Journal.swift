@@ -1,8 +1,8 @@
 #if Sodium
 package import Keyberth
 
-extension SealedStore: JournalingStore, SessionShortcut {
-    package var journal: any SessionJournal { SealedJournal(rows: rows, locks: storage.locks) }
+extension SealedStore: SessionShortcut {
+    package var journal: any SessionJournal { SealedJournal(store: self) }
 
     package func read(
         afterEntriesOf account: AccountID, and other: AccountID, choose: (JournalEntry?, JournalEntry?) -> SecretID?
@@ -14,39 +14,24 @@ extension SealedStore: JournalingStore, SessionShortcut {
     }
 }
 
-/// The journal as rows under the metadata key, so that it names no account and works in every lock state.
-private final class SealedJournal: SessionJournal {
-    private static let details: SecretDetails = SecretDetails(protection: .always, thisDeviceOnly: false)
+private struct SealedJournal: SessionJournal {
+    let store: SealedStore
 
-    private let rows: RowTable
-    private let locks: any NamedLocks
-
-    init(rows: RowTable, locks: any NamedLocks) {
-        self.rows = rows
-        self.locks = locks
-    }
+    private var rows: RowTable { store.rows }
 
     func lock(_ name: String, waiting timeout: Duration) async throws -> (any HeldLock)? {
-        try await locks.lock(name, waiting: timeout)
+        try await store.storage.locks.lock(name, waiting: timeout)
     }
 
-    func entry(for account: AccountID) async throws -> JournalEntry? {
-        try await rows.find(.journal(account)).entry
-    }
+    func entry(for account: AccountID) async throws -> JournalEntry? { try await rows.find(.journal(account)).entry }
 
     func replace(_ old: JournalEntry?, with new: JournalEntry?, for account: AccountID) async throws -> Bool {
-        let id: SecretID = .journal(account)
-        let found: FoundRow = try await rows.find(id)
-        guard found.entry == old else { return false }
-        // Damage can leave a version of zero or less, which no expectation would match.
-        let expected: Int64? = old?.isDamaged == true && found.version <= 0 ? nil : found.version
-        guard let new else { return try await rows.remove(id, expecting: expected) }
-        let kind: RowKind = new.hasPendingWork ? .pendingJournal : .journal
-        return try await rows.write(expecting: expected, isWatched: new.hidesSnapshots) {
-            $0.row(
-                for: id, kind: kind, details: Self.details, payload: new.encoded, version: SecretVersion.random().stored
-            )
+        while case let found = try await rows.find(.journal(account)), found.entry == old {
+            // An entry can get a new version and stay the same.
+            let change: StoreBatch.Entry = StoreBatch.Entry(new, for: account, expecting: found.expectation)
+            if try await store.apply(StoreBatch(entries: [change])) { return true }
         }
+        return false
     }
 
     func entries(onlyWithPendingWork: Bool) async throws -> [AccountID: JournalEntry] {

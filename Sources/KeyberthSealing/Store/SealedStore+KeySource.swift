@@ -20,7 +20,7 @@ extension SealedStore: KeySourceChangingStore {
             let (root, slot, _): (RootKeys, KeyHeader.Slot, Secret) = try await old.keeper.openSlot(
                 of: header.current, passphrase: options.sourcePassphrase)
             if !usesPassphrase,
-                try await old.list(service: nil, account: nil).contains(where: \.details.requiresPassphrase)
+                try await old.holdsItemThatRequiresPassphrase()
             {
                 throw StoreError(
                     .unsupported, "Some items require a passphrase, and the new key source has none. Remove them first."
@@ -40,6 +40,14 @@ extension SealedStore: KeySourceChangingStore {
         try await unlock(UnlockRequest(passphrase: options.targetPassphrase))
         _ = try await rekey(passphrase: options.targetPassphrase) { _ in }
         return true
+    }
+
+    private func holdsItemThatRequiresPassphrase() async throws -> Bool {
+        var holds: Bool = false
+        try await Page.forEach({ try await page(of: ListSelection(.item), after: $0, limit: Inventory.pageSize) }) {
+            holds = holds || $0.contains(where: \.details.requiresPassphrase)
+        }
+        return holds
     }
 
     private func opens(_ entry: KeyHeader.Entry, passphrase: Secret?) async throws -> Bool {

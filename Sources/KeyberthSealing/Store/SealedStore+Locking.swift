@@ -83,9 +83,14 @@ extension SealedStore: PassphraseStore, SignallingStore, ErasableStore {
     }
 
     package func changeSignals() async throws -> ChangeSignals {
-        let provider: ChangeSignals? = try await (keeper.source.keyring?.store as? any SignallingStore)?.changeSignals()
-        return ChangeSignals.merging(
-            [try keeper.unlocked.flag.signals(), try await storage.changeSignals(), provider].compactMap { $0 })
+        let (lock, records): (ChangeSignals, ChangeSignals?) = try await separateSignals()
+        return records.map { .merging([lock, $0]) } ?? lock
+    }
+
+    package func separateSignals() async throws -> (lock: ChangeSignals, records: ChangeSignals?) {
+        let keyring: ChangeSignals? = try await (keeper.source.keyring?.store as? any SignallingStore)?.changeSignals()
+        let flag: ChangeSignals = try keeper.unlocked.flag.signals()
+        return (keyring.map { .merging([flag, $0]) } ?? flag, try await storage.changeSignals())
     }
 
     package func erase() async throws {

@@ -7,6 +7,7 @@ package final class SealedStore: SecretStore {
     let storage: any SealedStorage
     let keeper: KeyKeeper
     let rows: RowTable
+    let commits: CommitQueue
     /// Nil where the keyring holds the key: its lock leaves no trace that could be seen from here.
     let recentKeys: RecentKeys?
 
@@ -15,6 +16,8 @@ package final class SealedStore: SecretStore {
         self.storage = storage
         keeper = try await KeyKeeper(storage: storage, context: context, isShared: isShared)
         rows = RowTable(keeper: keeper)
+        // A server takes a second commit while the first waits for a row.
+        commits = CommitQueue(storage, width: isShared ? 2 : 1, timeout: context.timeout)
         recentKeys = keeper.source.keyring == nil ? RecentKeys(flag: keeper.unlocked.flag) : nil
         let locking: Enforcement = keeper.source.enforcement
         var capabilities: Capabilities = Capabilities(protection: [
@@ -48,26 +51,14 @@ package final class SealedStore: SecretStore {
     package func write(_ value: Secret, to id: SecretID, details: SecretDetails, expecting expected: SecretVersion?)
         async throws -> SecretVersion
     {
-        try capabilities.check(details)
-        try Limits.check(value.count, of: "record", against: Limits.record)
-        let version: SecretVersion = .random()
-        let isWatched: Bool = id.category == .snapshot
-        let isApplied: Bool = try await rows.write(expecting: expected?.stored, isWatched: isWatched) { keyset in
-            var row: SealedRow = keyset.row(
-                for: id, kind: RowKind(of: id), details: details, payload: [], version: version.stored)
-            let key: Secret? =
-                details.protection == .writableWhenLocked ? nil : try await keeper.key(for: details, in: keyset).get()
-            row.value = try keyset.seal(value, for: row, details: details, key: key)
-            return row
-        }
-        guard isApplied else { throw StoreError.conflict }
-        return version
+        let record: StoreBatch.Record = StoreBatch.Record(value, to: id, details: details, expecting: expected)
+        guard try await apply(StoreBatch(records: [record])) else { throw StoreError.conflict }
+        return record.version
     }
 
     package func remove(_ id: SecretID, expecting expected: SecretVersion?) async throws {
-        guard try await rows.remove(id, expecting: expected?.stored) else {
-            throw StoreError.conflict
-        }
+        let record: StoreBatch.Record = StoreBatch.Record(removing: id, expecting: expected)
+        guard try await apply(StoreBatch(records: [record])) else { throw StoreError.conflict }
     }
 
     package func list(service: String?, account: String?) async throws -> [SecretListing] {
@@ -75,7 +66,7 @@ package final class SealedStore: SecretStore {
             account.map { .account(keyset.hash(account: $0)) } ?? service.map { .service(keyset.hash(service: $0)) }
                 ?? .all
         }
-        return found.filter { $0.id.service != SecretID.journalService && (service == nil || $0.id.service == service) }
+        return found.filter { $0.id.isListed && (service == nil || $0.id.service == service) }
             .filter { account == nil || $0.id.account == account }
             .map { SecretListing(id: $0.id, details: $0.details) }
     }
@@ -93,7 +84,7 @@ package final class SealedStore: SecretStore {
             guard let value = row.open(with: key) else { throw damage(to: row.id) }
             return StoredSecret(
                 value: value, details: row.details,
-                version: SecretVersion(rawValue: UInt64(truncatingIfNeeded: row.version)))
+                version: SecretVersion(stored: row.version))
         }
     }
 
@@ -118,6 +109,8 @@ extension SealedStore: RelocatableStore {
 }
 
 extension SecretVersion {
+    init(stored: Int64) { self.init(rawValue: UInt64(truncatingIfNeeded: stored)) }
+
     var stored: Int64 { Int64(truncatingIfNeeded: rawValue) }
 }
 #endif

@@ -29,7 +29,12 @@ public final class Promise<Value: Sendable>: Sendable {
     package func wait(until deadline: Deadline, expire: @escaping @Sendable () -> any Error) async throws -> Value {
         Watchdog.shared.watch(ObjectIdentifier(self), until: deadline) { self.settle(.failure(expire())) }
         defer { Watchdog.shared.forget(ObjectIdentifier(self)) }
-        return try await withUnsafeThrowingContinuation { waiter in
+        return try await wait()
+    }
+
+    /// Waits for a result that is sure to come.
+    package func wait() async throws -> Value {
+        try await withUnsafeThrowingContinuation { waiter in
             let result: Result<Value, any Error>? = state.withLock { state in
                 if case .settled(let result) = state { return result }
                 state = .awaited(waiter)

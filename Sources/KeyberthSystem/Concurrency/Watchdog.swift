@@ -2,18 +2,18 @@ import Dispatch
 import Synchronization
 
 /// Enforces many deadlines with one coarse timer, because a timer for each call would cost more than a read.
-final class Watchdog: Sendable {
+package final class Watchdog: Sendable {
     private struct State {
         var alarms: [ObjectIdentifier: (deadline: Deadline, ring: @Sendable () -> Void)] = [:]
         var isTicking: Bool = false
     }
 
-    static let shared: Watchdog = Watchdog()
+    package static let shared: Watchdog = Watchdog()
 
     private let queue: DispatchQueue = DispatchQueue(label: "keyberth.watchdog")
     private let state: Mutex<State> = Mutex(State())
 
-    func watch(_ id: ObjectIdentifier, until deadline: Deadline, ring: @escaping @Sendable () -> Void) {
+    package func watch(_ id: ObjectIdentifier, until deadline: Deadline, ring: @escaping @Sendable () -> Void) {
         let mustStart: Bool = state.withLock { state in
             state.alarms[id] = (deadline, ring)
             defer { state.isTicking = true }
@@ -22,7 +22,7 @@ final class Watchdog: Sendable {
         if mustStart { scheduleTick() }
     }
 
-    func forget(_ id: ObjectIdentifier) {
+    package func forget(_ id: ObjectIdentifier) {
         _ = state.withLock { $0.alarms.removeValue(forKey: id) }
     }
 

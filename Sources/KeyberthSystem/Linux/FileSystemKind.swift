@@ -35,6 +35,13 @@ package enum FileSystemKind: Equatable, Sendable {
         }
     }
 
+    /// Whether every change passes through this kernel's own view of the folder: ext4, XFS, btrfs, tmpfs, F2FS, ZFS and
+    /// overlayfs.
+    static func reportsEveryChange(in folder: String) -> Bool {
+        let local: [UInt32?] = [0xEF53, 0x5846_5342, 0x9123_683E, 0x0102_1994, 0xF2F5_2010, 0x2FC1_2FC1, 0x794C_7630]
+        return local.contains(magic(of: Folder.nearestExisting(folder)))
+    }
+
     private static func magic(of path: String) -> UInt32? {
         // Glibc's module leaves out `statfs`. Its result starts with the type, and has 120 bytes.
         typealias Call = @convention(c) (UnsafePointer<CChar>, UnsafeMutableRawPointer) -> Int32

@@ -1,98 +1,63 @@
 import Dispatch
-import Glibc
+import Synchronization
 
-/// Signals changes to one file through inotify. The file and its folders may be missing, replaced or renamed.
+/// Signals changes to files. All of a process's watchers share one inotify instance, which is open while there are any.
 final class FileWatcher: @unchecked Sendable {
-    private static let events: UInt32 = UInt32(
-        IN_CLOSE_WRITE | IN_MOVED_TO | IN_MOVED_FROM | IN_CREATE | IN_DELETE | IN_DELETE_SELF | IN_MOVE_SELF)
+    /// The lock also guards the watcher's own state.
+    private static let shared: Mutex<FileWatcher?> = Mutex(nil)
 
-    private let inotify: OpenFile
-    private let path: String
-    /// For each watched folder, the names in it that lead to the file. Used on one queue only.
-    private var steps: [Int32: Set<String>] = [:]
+    private let inotify: Inotify
+    private let source: any DispatchSourceRead
+    private var listeners: [String: [UInt64: ChangeSignals.Continuation]] = [:]
 
-    private init(_ path: String) throws {
-        self.path = path
-        let action: String = "watch \(path) (see the fs.inotify limits)"
-        inotify = OpenFile(owning: try systemCall(action) { inotify_init1(O_NONBLOCK | O_CLOEXEC) }, path: path)
-        try watchFolders()
+    private init(for path: String) throws {
+        inotify = try Inotify(for: path)
+        source = DispatchSource.makeReadSource(
+            fileDescriptor: inotify.file.descriptor, queue: DispatchQueue(label: "keyberth.watcher"))
+        source.setEventHandler { [weak self] in self?.signal() }
+        source.setCancelHandler { [file = inotify.file] in withExtendedLifetime(file) {} }
+        source.resume()
     }
+
+    deinit { source.cancel() }
 
     static func signals(for path: String) throws -> ChangeSignals {
-        let watcher: FileWatcher = try FileWatcher(path)
-        return AsyncThrowingStream(bufferingPolicy: .bufferingNewest(1)) { continuation in
-            nonisolated(unsafe) let source: any DispatchSourceRead = DispatchSource.makeReadSource(
-                fileDescriptor: watcher.inotify.descriptor, queue: DispatchQueue(label: "keyberth.watcher"))
-            source.setEventHandler {
-                guard watcher.drainEvents() else { return }
-                do {
-                    try watcher.watchFolders()
-                    continuation.yield()
-                } catch {
-                    continuation.finish(throwing: error)
+        let (stream, continuation): (ChangeSignals, ChangeSignals.Continuation) = ChangeSignals.makeStream(
+            bufferingPolicy: .bufferingNewest(1))
+        let id: UInt64 = .random(in: 0 ... .max)
+        continuation.onTermination = { _ in remove(id, of: path) }
+        try shared.withLock { shared in
+            let watcher: FileWatcher = try shared ?? FileWatcher(for: path)
+            if watcher.listeners[path] == nil {
+                do { try watcher.inotify.watch(path) } catch {
+                    watcher.inotify.unwatch(path)
+                    throw error
                 }
             }
-            source.setCancelHandler { withExtendedLifetime(watcher) {} }
-            continuation.onTermination = { _ in source.cancel() }
-            source.resume()
+            watcher.listeners[path, default: [:]][id] = continuation
+            shared = watcher
+        }
+        return stream
+    }
+
+    private static func remove(_ id: UInt64, of path: String) {
+        shared.withLock { shared in
+            guard let watcher = shared, watcher.listeners[path]?.removeValue(forKey: id) != nil,
+                watcher.listeners[path]?.isEmpty == true
+            else { return }
+            watcher.listeners[path] = nil
+            watcher.inotify.unwatch(path)
+            if watcher.listeners.isEmpty { shared = nil }
         }
     }
 
-    private func watchFolders() throws {
-        var current: [Int32: Set<String>] = [:]
-        var linksLeft: Int = 40
-        try watchFolders(above: path, into: &current, linksLeft: &linksLeft)
-        for watch in steps.keys where current[watch] == nil { inotify_rm_watch(inotify.descriptor, watch) }
-        steps = current
-    }
-
-    /// Watches every folder above `target`, from the top down, so that one made meanwhile is not missed.
-    private func watchFolders(above target: String, into current: inout [Int32: Set<String>], linksLeft: inout Int)
-        throws
-    {
-        var chain: [String] = [target]
-        while let last = chain.last, Folder.parent(of: last) != last { chain.append(Folder.parent(of: last)) }
-        for child in chain.dropLast().reversed() {
-            let folder: String = Folder.parent(of: child)
-            let watch: Int32 = inotify_add_watch(inotify.descriptor, folder, Self.events)
-            let code: Int32 = errno
-            if watch >= 0 {
-                current[watch, default: []].insert(Folder.lastComponent(of: child))
-            } else if code != ENOENT, code != ENOTDIR, code != EACCES || child == path {
-                throw SystemError(errno: code, "watch \(folder)")
-            }
-            // The folder that a link leads to can be replaced too, and only its own parent hears of that.
-            if linksLeft > 0, let destination = Self.destination(of: child) {
-                linksLeft -= 1
-                try watchFolders(above: destination, into: &current, linksLeft: &linksLeft)
+    private func signal() {
+        let due: [(listeners: [ChangeSignals.Continuation], outcome: Result<Void, any Error>)] = Self.shared.withLock {
+            _ in
+            inotify.takeEvents().keys.compactMap { path in
+                listeners[path].map { (Array($0.values), Result { try inotify.watch(path) }) }
             }
         }
-    }
-
-    private static func destination(of link: String) -> String? {
-        let bytes: [CChar] = [CChar](unsafeUninitializedCapacity: Int(PATH_MAX)) { buffer, filled in
-            filled = max(0, buffer.baseAddress.map { readlink(link, $0, Int(PATH_MAX)) } ?? 0)
-        }
-        guard !bytes.isEmpty else { return nil }
-        let text: String = String(decoding: bytes.map(UInt8.init(bitPattern:)), as: UTF8.self)
-        return text.hasPrefix("/") ? text : "\(Folder.parent(of: link))/\(text)"
-    }
-
-    /// Reads the waiting events and says whether any concerns the file.
-    private func drainEvents() -> Bool {
-        withUnsafeTemporaryAllocation(byteCount: 16_384, alignment: 8) { buffer in
-            var concernsFile: Bool = false
-            while case let size = read(inotify.descriptor, buffer.baseAddress, buffer.count), size > 0 {
-                var offset: Int = 0
-                while offset < size {
-                    let event: inotify_event = buffer.loadUnaligned(fromByteOffset: offset, as: inotify_event.self)
-                    let start: Int = offset + MemoryLayout<inotify_event>.size
-                    offset = start + Int(event.len)
-                    let name: String = String(decoding: buffer[start..<offset].prefix { $0 != 0 }, as: UTF8.self)
-                    if name.isEmpty || steps[event.wd]?.contains(name) == true { concernsFile = true }
-                }
-            }
-            return concernsFile
-        }
+        for (listeners, outcome) in due { for listener in listeners { listener.yield(with: outcome) } }
     }
 }

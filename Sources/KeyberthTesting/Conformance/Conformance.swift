@@ -10,14 +10,15 @@ public import Keyberth
 /// Each suite runs all of its checks, and throws one ``ConformanceFailure`` that lists those that failed. The checks
 /// write under random names and may lock the store, so give them a throw-away one, unlocked.
 public enum Conformance {
-    /// Runs all four suites on the open stores. Without `controls`, nothing is checked while locked.
+    /// Runs all four suites on the open stores, and checks their pages. Without `controls`, nothing is checked while locked.
     public static func check(_ stores: Stores, controls: LockControls? = nil) async throws {
         let storage: SessionStorage = stores.storage
         try await run(
             SecretStoreChecks(store: storage.store).all + ProtectionChecks(store: storage.store, controls: controls).all
                 + JournalChecks(journal: storage.journal).all
                 + SessionChecks(sessions: stores.sessions, controls: controls).all
-                + SnapshotChecks(snapshots: stores.snapshots, sessions: stores.sessions).all)
+                + SnapshotChecks(snapshots: stores.snapshots, sessions: stores.sessions).all
+                + PageChecks(stores: stores).all)
     }
 
     /// Checks values, versions, listing and concurrency, and each protection class that the store's capabilities name.

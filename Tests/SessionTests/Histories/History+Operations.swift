@@ -80,8 +80,10 @@ extension History {
         configuration.sessions.protection = protection
         configuration.timeout = .seconds(600)
         configuration.now = { [clock] in clock.now }
-        let store = SteppedStore(
-            process: process, base: ground.stores.storage.store, baseJournal: ground.stores.storage.journal)
+        let store: any SecretStore =
+            ground.batching.map { SteppedBatchingStore(process: process, batching: $0) }
+            ?? SteppedStore(
+                process: process, base: ground.stores.storage.store, baseJournal: ground.stores.storage.journal)
         let snapshots = SteppedSnapshots(process: process, base: ground.stores.snapshots, listed: accounts[0].widget)
         let stores = try await Stores.open(
             configuration,

@@ -5,6 +5,8 @@ import KeyberthTesting
 /// The stores that a history runs on, and how to lock them.
 struct Ground: Sendable {
     let stores: Stores
+    /// Nil has the processes apply their changes one by one.
+    let batching: (any BatchingStore)?
     let setLockState: @Sendable (LockState) async throws -> Void
 }
 
@@ -139,7 +141,7 @@ final class History: @unchecked Sendable {
         var fate = SimulatedProcess.Fate.succeeds
         if roll(100) < (call.isChange || call == .reply ? faultPercent : faultPercent / 4) {
             let fates: [SimulatedProcess.Fate] = [.fails, .timesOutYetApplies, .appliesLate]
-            fate = fates[roll(call == .journalWrite ? 3 : call.isChange ? 2 : 1)]
+            fate = fates[roll(call == .journalWrite || call == .commitWithWrite ? 3 : call.isChange ? 2 : 1)]
             if let grant = operation.unsavedGrant, call == .reply { server.excused.insert(grant) }
         }
         steps += 1
@@ -148,7 +150,9 @@ final class History: @unchecked Sendable {
         let before = operation.account.possible.subtracting([Token.signedOut])
         let wasSure = operation.account.lastSeen.map { before == [$0.grant] } == true && lockState == .unlocked
         await process.step(fate)
-        if call == .write, process.didApply, operation.unsavedGrant.take() != nil, lockState != .unlocked {
+        if call == .write || call == .commitWithWrite, process.didApply, operation.unsavedGrant.take() != nil,
+            lockState != .unlocked
+        {
             milestones.insert(.refreshWhileLocked)
         }
         if let apply = process.lateWrite.take() { lateWrites.append((operation, apply)) }
@@ -177,7 +181,8 @@ final class History: @unchecked Sendable {
         trace.append("a late write of \(operation.kind) lands")
         milestones.insert(.lateWrite)
         allowEffects(of: operation)
-        try await apply()
+        // One that is refused by then changes nothing.
+        try? await apply()
         try await observe()
     }
 

@@ -4,13 +4,16 @@ import KeyberthTestSupport
 import KeyberthTesting
 import Testing
 
+/// In memory, the histories of odd seeds have batches.
 /// `KEYBERTH_HISTORIES` and `KEYBERTH_FIRST_SEED` lengthen the run in memory, or repeat one history.
 @Suite struct HistoryTests {
     private func setting(_ name: String) -> UInt64? { ProcessInfo.processInfo.environment[name].flatMap { UInt64($0) } }
 
     private func inMemory(seed: UInt64) async throws -> History {
         let backend = InMemoryBackend()
-        let ground = Ground(stores: try await backend.open()) { [lock = backend.lock] state in
+        let stores = try await backend.open()
+        let ground = Ground(stores: stores, batching: seed.isMultiple(of: 2) ? nil : BatchesInMemory(stores.storage)) {
+            [lock = backend.lock] state in
             if state == .unlocked { lock.unlock() } else if state == .locked { lock.lock() } else { lock.lockAll() }
         }
         return try await run(seed: seed, on: ground)
@@ -41,7 +44,7 @@ import Testing
         let running = try await backend.start()
         defer { withExtendedLifetime(running) {} }
         let stores = try await running.open()
-        let ground = Ground(stores: stores) { state in
+        let ground = Ground(stores: stores, batching: stores.storage.store as? any BatchingStore) { state in
             switch state {
             case .unlocked: try await running.unlock()
             case .locked: try await stores.lock()

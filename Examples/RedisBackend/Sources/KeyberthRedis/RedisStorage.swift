@@ -29,7 +29,7 @@ final class RedisStorage: RelocatableStorage {
             switch query.filter {
             case .service(let hash): Bytes("s") + hash
             case .account(let hash): Bytes("a") + hash
-            case .kind(let kind): Bytes("k") + [UInt8(kind)]
+            case .kind(let kind): Bytes("k") + Bytes(number: Int64(kind))
             case .all: Bytes("*")
             case nil: []
             }
@@ -41,7 +41,8 @@ final class RedisStorage: RelocatableStorage {
     func apply(_ batch: [RowChange], epoch: Int64) async throws -> RowChange.Outcome {
         var arguments: [Bytes] = [Bytes("\(epoch)"), Bytes("\(batch.contains(where: \.isWatched))")]
         for change in batch {
-            arguments += (change.row?.fields ?? [change.id, [], []]) + [change.expectedVersion.map(Bytes.init) ?? []]
+            arguments +=
+                (change.row?.fields ?? [change.id, [], []]) + [change.expectedVersion.map(Bytes.init(number:)) ?? []]
         }
         return try await write("apply", arguments)
     }

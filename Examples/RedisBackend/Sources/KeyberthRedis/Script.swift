@@ -10,7 +10,7 @@ let script: String = """
     local function take() taken = taken + 1; return ARGV[taken] end
     local function get(field) return call('HGET', rows, field) or '' end
     local function members(id, row)
-      return {'*' .. id, 's' .. row:sub(1, 16) .. id, 'a' .. row:sub(17, 32) .. id, 'k' .. row:sub(33, 33) .. id}
+      return {'*' .. id, 's' .. row:sub(1, 16) .. id, 'a' .. row:sub(17, 32) .. id, 'k' .. row:sub(33, 40) .. id}
     end
     local function put(hash, set, id, row, value)
       local old = call('HGET', hash, 'r' .. id)
@@ -66,7 +66,7 @@ let script: String = """
       local isWatched = take() == 'true'
       for at = taken + 1, #ARGV, 4 do
         local expected, row = ARGV[at + 3], call('HGET', rows, 'r' .. ARGV[at])
-        if expected ~= '' and expected ~= (row and row:sub(34, 41) or string.rep('\\0', 8)) then return 'conflict' end
+        if expected ~= '' and expected ~= (row and row:sub(41, 48) or string.rep('\\0', 8)) then return 'conflict' end
       end
       for at = taken + 1, #ARGV, 4 do put(rows, index, unpack(ARGV, at, at + 2)) end
       if isWatched then call('PUBLISH', changes, '') end

@@ -57,6 +57,9 @@ public struct JournalEntry: Hashable, Sendable {
     /// Whether the current generation's record alone gives the session.
     package var isSettled: Bool { current != nil && !isRefreshing }
 
+    /// Whether nothing but a sign-out mark is left.
+    var isFinished: Bool { current == nil && !hasPendingWork && !isDamaged }
+
     package func ended(_ generation: Generation) -> EndedGeneration? { ended.first { $0.generation == generation } }
 
     package func knows(_ generation: Generation) -> Bool { current == generation || ended(generation) != nil }

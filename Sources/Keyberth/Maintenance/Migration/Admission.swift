@@ -1,5 +1,5 @@
 /// Decides what a target can hold, and with which details.
-struct Admission {
+struct Admission: Sendable {
     let target: SessionStorage
     let includesDeviceOnly: Bool
 
@@ -12,7 +12,7 @@ struct Admission {
             details.thisDeviceOnly = false
         }
         // A session's protection is whatever the configuration says, as at any other save.
-        if id.generation != nil { return .success(target.details) }
+        if id.generation != nil { return .success(target.details(with: ExpiryHint(in: stored))) }
         do {
             try capabilities.check(details)
             return .success(details)

@@ -10,10 +10,8 @@ extension OpenStores {
         }
         guard try await store.takeOver(from: old.storage.store, options: options) else { return nil }
         try await backendRecord.write()
-        let held: Inventory = try await Inventory(of: storage)
         var report: MigrationReport = MigrationReport()
-        report.sessions = held.entries.values.count { $0.current != nil }
-        report.items = held.items.count
+        (_, report.sessions, report.items) = try await storage.inventory.count()
         return report
     }
 }

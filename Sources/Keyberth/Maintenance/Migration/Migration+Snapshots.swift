@@ -1,36 +1,59 @@
 /// Snapshots move after the switch. The target's journal then vouches for each owner under the write lock, as at any
 /// publish, and a migration that is abandoned leaves no copy that a sign-out would miss.
 extension Migration {
+    /// A file is written once for each page, so a page is long, unless its snapshots are large.
+    private static let snapshotsPerPage: Int = 4000
+    private static let bytesAtOnce: Int = 4 << 20
+
     func moveSnapshots(_ report: inout MigrationReport) async throws {
         guard source.snapshotLocation != target.snapshotLocation else { return }
-        var accounts: [Generation: AccountID] = [:]
-        for (account, entry) in try await target.storage.journal.entries(onlyWithPendingWork: false) {
-            if let generation = entry.current { accounts[generation] = account }
+        let accounts: AccountLookup = try await AccountLookup(in: target.storage)
+        try await Page.forEach({ try await source.snapshots.widgets(after: $0, limit: Self.snapshotsPerPage) }) {
+            page in
+            var (readable, newer, size): ([WidgetID], [WidgetID: WidgetSnapshot], Int) = ([], [:], 0)
+            for widget in page {
+                let present: WidgetSnapshot? = try await target.intactSnapshot(widget)
+                guard var snapshot = try await source.intactSnapshot(widget) else {
+                    report.skipped.append(SkippedItem(Self.name(of: widget), because: "It is damaged."))
+                    continue
+                }
+                readable.append(widget)
+                guard snapshot.revision > present?.revision ?? -1 else { continue }
+                if let generation = snapshot.owner?.generation {
+                    snapshot.owner = try await accounts.owner(generation)
+                    if snapshot.owner == nil { snapshot = snapshot.blanked() }
+                }
+                newer[widget] = snapshot
+                size += snapshot.content.count
+                guard size >= Self.bytesAtOnce else { continue }
+                try await publish(exchange(&newer, with: [:]), &report)
+                size = 0
+            }
+            try await publish(newer, &report)
+            var moved: [WidgetID: WidgetSnapshot?] = [:]
+            for widget in readable {
+                // Each publish takes a new revision. So if the two are equal, the settings spell one store in two ways.
+                let arrived: Int64? = try await target.intactSnapshot(widget)?.revision
+                if try await source.intactSnapshot(widget)?.revision != arrived {
+                    moved.updateValue(nil, forKey: widget)
+                }
+            }
+            if !moved.isEmpty { try await source.snapshots.replace(moved) }
+            report.snapshots += moved.count
         }
-        for widget in try await source.snapshots.widgets() {
-            let name: String = "snapshot \(Text.quoted(widget.description))"
-            let present: WidgetSnapshot? = try await target.intactSnapshot(widget)
-            guard var snapshot = try await source.intactSnapshot(widget) else {
-                report.skipped.append(SkippedItem(name, because: "It is damaged."))
-                continue
+    }
+
+    private static func name(of widget: WidgetID) -> String { "snapshot \(Text.quoted(widget.description))" }
+
+    private func publish(_ snapshots: [WidgetID: WidgetSnapshot], _ report: inout MigrationReport) async throws {
+        do {
+            if !snapshots.isEmpty { try await target.snapshots.replace(snapshots) }
+        } catch let error as StoreError where error.code == .signedOut || error.code == .unsupported {
+            for (widget, snapshot) in snapshots.sorted(by: { $0.key < $1.key })
+            where try await !publish(snapshot, to: widget) {
+                report.skipped.append(
+                    SkippedItem("attachments of the \(Self.name(of: widget))", because: "The target holds none."))
             }
-            if snapshot.revision > present?.revision ?? -1 {
-                snapshot.owner = snapshot.owner.map { owner in
-                    SnapshotOwner(owner.generation) {
-                        [storage = target.storage, account = accounts[owner.generation]] in
-                        guard let account else { return false }
-                        return try await storage.journal.entry(for: account)?.current == owner.generation
-                    }
-                }
-                if try await !publish(snapshot, to: widget) {
-                    report.skipped.append(SkippedItem("attachments of the \(name)", because: "The target holds none."))
-                }
-            }
-            // Each publish takes a new revision. So if the two are equal, the settings spell one store in two ways.
-            let arrived: Int64? = try await target.intactSnapshot(widget)?.revision
-            guard try await source.intactSnapshot(widget)?.revision != arrived else { continue }
-            try await source.snapshots.remove(widget)
-            report.snapshots += 1
         }
     }
 

@@ -13,46 +13,63 @@ extension Migration {
     }
 
     private func emptySource(_ admission: Admission, _ report: inout MigrationReport) async throws {
-        let storage: SessionStorage = source.storage
-        let held: Inventory = try await Inventory(of: storage)
-        report.skipped += try await storage.store.namelessRecords()
-        var doomed: [SecretID] = held.records.keys.sortedByName()
-        for (account, entry) in held.entries.sorted(by: { $0.key < $1.key }) {
-            guard let generation = entry.current else { continue }
-            do {
-                _ = try await SessionReader(target.storage).session(of: account)
-                report.sessions += 1
-            } catch let error as StoreError where error.code == .damaged {
-                report.skipped.append(
-                    SkippedItem(.session(account, generation), because: "It is damaged. Sign in again, or sign out."))
-            } catch let error as StoreError where error.code == .migrated {
-                continue
+        let inventory: Inventory = source.storage.inventory
+        let (accounts, _, items): (Int, Int, Int) = try await inventory.count()
+        let tally: Tally = Tally(.deleting, total: accounts + items, progress)
+        report.skipped += try await source.storage.store.namelessRecords()
+        try await inventory.forEachAccountPage { page in
+            let outcomes: [Result<Bool, Left>] = try await page.concurrentMap(width: inventory.width) { listing in
+                try await tally.counting { try await remove(listing) }
             }
+            report.sessions += outcomes.count { (try? $0.get()) == true }
+            for case .failure(let left) in outcomes { report.skipped.append(left.item) }
         }
-        for id in held.items.keys.sortedByName() {
-            guard let stored = try await storage.store.intact(id) else {
-                report.skipped.append(SkippedItem(id, because: "It is damaged."))
-                continue
+        try await inventory.forEachItemPage { page in
+            let skipped: [SkippedItem?] = try await page.concurrentMap(width: inventory.width) { item in
+                try await tally.counting { try await remove(item.id, admission) }
             }
-            switch admission.details(of: id, stored.details) {
-            case .success:
-                doomed.append(id)
-                report.items += 1
-            case .failure(let error):
-                report.skipped.append(SkippedItem(id, because: error.message))
-            }
-        }
-        let total: Int = doomed.count + held.entries.count
-        for (index, id) in doomed.enumerated() {
-            try await storage.store.remove(id, expecting: nil)
-            progress(.deleting, WorkProgress(completed: index + 1, total: total))
-        }
-        for (index, account) in held.entries.keys.enumerated() {
-            try await storage.journal.update(account) { $0 = .empty }
-            progress(.deleting, WorkProgress(completed: doomed.count + index + 1, total: total))
+            report.items += skipped.count { $0 == nil }
+            report.skipped += skipped.compactMap { $0 }
         }
         // A keyring that locked meanwhile only promises to remove them.
         try await Locking(source).requireUnlocked()
+    }
+
+    private struct Left: Error {
+        let item: SkippedItem
+    }
+
+    /// Removes an account from the source, and says whether its session has arrived.
+    private func remove(_ listing: AccountListing) async throws -> Result<Bool, Left> {
+        let (storage, account): (SessionStorage, AccountID) = (source.storage, listing.account)
+        var outcome: Result<Bool, Left> = .success(false)
+        if let generation = listing.entry?.current {
+            do {
+                _ = try await SessionReader(target.storage).session(of: account)
+                outcome = .success(true)
+            } catch let error as StoreError where error.code == .damaged {
+                let reason: String = "It is damaged. Sign in again, or sign out."
+                outcome = .failure(Left(item: SkippedItem(.session(account, generation), because: reason)))
+            } catch let error as StoreError where error.code == .migrated {
+                // The target has been migrated in its turn.
+            }
+        }
+        let records: [SessionChange] = try await storage.store.list(service: nil, account: account.description)
+            .filter { $0.id.generation != nil }.map { .remove($0.id) }
+        try await storage.apply(records + [.transition(account, { $0 = .empty })])
+        return outcome
+    }
+
+    /// Removes an item from the source, or says why it stays.
+    private func remove(_ id: SecretID, _ admission: Admission) async throws -> SkippedItem? {
+        guard let stored = try await source.storage.store.intact(id) else {
+            return SkippedItem(id, because: "It is damaged.")
+        }
+        if case .failure(let error) = admission.details(of: id, stored.details) {
+            return SkippedItem(id, because: error.message)
+        }
+        try await source.storage.store.remove(id, expecting: nil)
+        return nil
     }
 
     /// Adds what the target's groups lack. Other apps use both copies, so nothing is replaced or removed.

@@ -2,7 +2,7 @@
 ///
 /// Until the source's fence says `moved`, the source is the truth and a run starts over, skipping what is equal.
 /// From then on the target is, and a run only tidies up.
-struct Migration {
+struct Migration: Sendable {
     let source: OpenStores
     let target: OpenStores
     let options: MigrationOptions
@@ -81,41 +81,6 @@ struct Migration {
             .migrated,
             "The data has moved to the backend \(Text.quoted(backend)) already, and this target is not where it went. "
                 + "Give the configuration of that migration, as the target to finish it or as the source to move on.")
-    }
-
-    /// Refuses a migration that cannot succeed. Returns the target's items that are its own, and stay.
-    private func checkBeforeStarting(_ admission: Admission) async throws -> [SecretID] {
-        let held: Inventory = try await Inventory(of: source.storage)
-        for (id, details) in held.records.merging(held.items.filter(\.key.isReserved), uniquingKeysWith: { $1 }) {
-            try admission.requiredDetails(of: id, details)
-        }
-        // Snapshots move last. A store of theirs that does not open should stop the migration now.
-        for stores in [source, target] where source.snapshotLocation != target.snapshotLocation {
-            _ = try await stores.snapshots.widgets()
-        }
-        let name: BackendSettings = target.configuration.sessions
-        // A sign-in that once failed there may have left work, which would count as content.
-        await LocalCleanup(target.storage).finishAll()
-        let found: Inventory = try await Inventory(of: target.storage)
-        let own: [SecretID] = found.items.keys.filter { held.items[$0] == nil }
-        switch try await target.storage.fence.state(ifDamaged: nil) {
-        case .incoming:
-            let earlier: MigrationTicket? = try await MigrationTicket(in: target, as: .target)
-            return own.filter { earlier?.isResident($0) == true }
-        case .moved:
-            if try await MigrationTicket(in: target, as: .source) == nil { return own }
-            throw StoreError(.migrated, "A migration out of \(name) is unfinished. Run that one again first.")
-        case nil, .frozen:
-            let items: Int = found.items.count { id, details in
-                held.items[id] != nil || (try? source.storage.store.capabilities.check(details)) != nil
-            }
-            let accounts: Int = found.accounts.count { found.entries[$0]?.isFinished != true }
-            if accounts == 0, items == 0 { return own }
-            throw StoreError(
-                .conflict,
-                "The target \(name) is not empty (accounts: \(accounts), items: \(items)), so nothing was moved. "
-                    + "Choose an empty one, or merge with `keyberth export` and `keyberth import`.")
-        }
     }
 
     private func unlock(_ stores: OpenStores, with passphrase: Secret?) async throws {

@@ -55,9 +55,12 @@ public struct SkippedItem: Hashable, Sendable, CustomStringConvertible {
     public var description: String { "\(name): \(reason)" }
 }
 
-extension SecretID {
-    package var isFileKey: Bool { service == Self.reservedPrefix + "file-key" }
-
-    /// Whether this is an item or a file key. Other reserved records are sessions, snapshots, or tied to their store.
-    package var travelsAsItem: Bool { !isReserved || isFileKey }
+extension SecretStore {
+    /// What a report should say of records that no listing shows.
+    package func namelessRecords() async throws -> [SkippedItem] {
+        guard let count = try await (self as? any NamelessCountingStore)?.countNamelessRecords(), count > 0 else {
+            return []
+        }
+        return [SkippedItem("records with no readable name (\(count))", because: "They are damaged.")]
+    }
 }

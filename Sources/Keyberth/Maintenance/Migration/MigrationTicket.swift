@@ -2,7 +2,7 @@ import KeyberthSystem
 
 /// A random record that both stores hold until the source is emptied. It proves that the target given to a later run
 /// is the one that has the copies, and keeps that run to the first one's choice of what moves.
-struct MigrationTicket {
+struct MigrationTicket: Sendable {
     enum Side: String {
         case source
         case target

@@ -1,6 +1,6 @@
 /// Makes the target equal to a frozen source, pass after pass, until one pass finds nothing to change.
 /// That last pass has read every record from both stores, and is the verification.
-struct Mirroring {
+struct Mirroring: Sendable {
     /// A write that began before the freeze may land during a pass, so a third can be needed.
     private static let passLimit: Int = 6
     /// How long a refresh that is under way may take, beyond the store's own time-out.
@@ -14,8 +14,9 @@ struct Mirroring {
     private var target: SessionStorage { admission.target }
 
     func run() async throws {
-        _ = try await pass(.copying)
-        for _ in 1..<Self.passLimit where try await !pass(.verifying) { return }
+        let (accounts, _, items): (Int, Int, Int) = try await source.inventory.count()
+        _ = try await pass(.copying, total: accounts + items)
+        for _ in 1..<Self.passLimit where try await !pass(.verifying, total: accounts + items) { return }
         throw StoreError(
             .conflict,
             "The target does not give back what was written to it, so the source stays in use. "
@@ -23,23 +24,33 @@ struct Mirroring {
     }
 
     /// Returns whether it changed anything.
-    private func pass(_ stage: MigrationStage) async throws -> Bool {
-        let held: Inventory = try await Inventory(of: source)
-        let found: Inventory = try await Inventory(of: target)
-        let accounts: [AccountID] = held.accounts.union(found.accounts).sorted()
-        let items: [SecretID] = Set(held.items.keys).union(found.items.keys.filter { !ticket.isResident($0) })
-            .sortedByName()
+    private func pass(_ stage: MigrationStage, total: Int) async throws -> Bool {
+        let tally: Tally = Tally(stage, total: total, progress)
+        let width: Int = min(source.inventory.width, target.inventory.width)
         var hasChanged: Bool = false
-        for index in 0..<accounts.count + items.count {
-            try Task.checkCancellation()
-            let changed: Bool =
-                if index < accounts.count {
-                    try await mirror(accounts[index])
-                } else {
-                    try await mirror(items[index - accounts.count])
-                }
-            hasChanged = hasChanged || changed
-            progress(stage, WorkProgress(completed: index + 1, total: accounts.count + items.count))
+
+        func mirrorEach<Name: Sendable>(_ names: [Name], _ body: @escaping @Sendable (Name) async throws -> Bool)
+            async throws
+        {
+            if try await names.concurrentMap(width: width, body).contains(true) { hasChanged = true }
+        }
+
+        // What only the target has goes first, while a first pass still finds it empty.
+        try await target.inventory.forEachAccountPage { page in
+            try await mirrorEach(page.map(\.account)) {
+                try await source.journal.entry(for: $0) == nil ? try await mirror($0) : false
+            }
+        }
+        try await target.inventory.forEachItemPage { page in
+            try await mirrorEach(page.map(\.id).filter { !ticket.isResident($0) }) {
+                try await source.store.details(of: $0) == nil ? try await mirror($0) : false
+            }
+        }
+        try await source.inventory.forEachAccountPage { page in
+            try await mirrorEach(page.map(\.account)) { name in try await tally.counting { try await mirror(name) } }
+        }
+        try await source.inventory.forEachItemPage { page in
+            try await mirrorEach(page.map(\.id)) { name in try await tally.counting { try await mirror(name) } }
         }
         return hasChanged
     }

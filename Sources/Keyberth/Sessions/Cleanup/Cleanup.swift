@@ -93,10 +93,8 @@ struct Cleanup: Sendable {
         var pending: [PendingWork] = []
         for ended in entry.ended.reversed() where ended.work.contains(.snapshots) {
             do {
-                try await storage.apply([
-                    .blankSnapshots(of: ended.generation),
-                    .transition(account, { $0.finish([.snapshots], of: ended.generation) }),
-                ])
+                try await storage.snapshots.blank(ownedBy: SnapshotOwner(ended.generation))
+                try await storage.apply([.finish([.snapshots], of: ended.generation, account)])
             } catch {
                 pending.append(PendingWork(.snapshots, of: account, because: error))
                 if (error as? StoreError)?.code == .timedOut { break }
@@ -135,8 +133,7 @@ struct Cleanup: Sendable {
                     }
                     open = [.deletion]
                     try await storage.apply([
-                        .delete(generation, of: account),
-                        .transition(account, { $0.finish([.revocation, .deletion], of: generation) }),
+                        .delete(generation, of: account), .finish([.revocation, .deletion], of: generation, account),
                     ])
                 }
             }

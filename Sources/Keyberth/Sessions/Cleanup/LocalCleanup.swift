@@ -61,7 +61,7 @@ struct LocalCleanup: Sendable {
                     guard let owner = try await local.read(widget).get()?.owner,
                         try await storage.fence.reading({ try await owners.state(of: owner) }) != .current
                     else { return true }
-                    try await storage.apply([.blankSnapshots(of: owner.generation)])
+                    try await storage.snapshots.blank(ownedBy: SnapshotOwner(owner.generation))
                     return true
                 } catch {
                     return (error as? StoreError)?.code == .damaged

@@ -16,27 +16,56 @@ struct Pruning {
         idleLimit = options.idleLimit
     }
 
-    func run() async throws -> PruneReport { try await storage.fence.writing(pruneAll) }
-
-    private func pruneAll() async throws -> PruneReport {
-        var report: PruneReport = PruneReport()
-        var time: ConfirmedTime = ConfirmedTime(in: storage)
-        let entries: [AccountID: JournalEntry] = try await storage.journal.entries(onlyWithPendingWork: false)
-        for (account, entry) in entries.sorted(by: { $0.key < $1.key }) where !entry.hasPendingWork {
-            try Task.checkCancellation()
-            if let generation = entry.current {
-                if try await endIfExpired(account, generation, by: &time) {
-                    report.sessions += 1
+    func run() async throws -> PruneReport {
+        try await storage.fence.writing {
+            var report: PruneReport = PruneReport()
+            var time: ConfirmedTime = ConfirmedTime(in: storage)
+            let indexed: (any IndexedStore)? = storage.store as? any IndexedStore
+            try await storage.inventory.forEachAccountPage(needsRecords: false) { page in
+                for listing in page {
+                    guard let entry = listing.entry, !entry.hasPendingWork else { continue }
+                    try Task.checkCancellation()
+                    if try await forgetIfOver(entry, of: listing.account, by: &time) { report.journalEntries += 1 }
+                    guard indexed == nil, let generation = entry.current else { continue }
+                    if try await endIfExpired(listing.account, generation, by: &time) { report.sessions += 1 }
                 }
-            } else if let mark = entry.signedOutAt, !entry.isExported,
-                try await time.hasPassed(Double(mark) + retention / .seconds(1), writtenAt: Double(mark))
-            {
-                // A write that timed out may have landed after clean-up. Without the mark it would read as damage.
-                if try await Cleanup(storage).endUntrackedRecords(of: account).hasPendingWork { continue }
-                if try await storage.journal.replace(entry, with: nil, for: account) { report.journalEntries += 1 }
+            }
+            guard let indexed else { return report }
+            report.sessions = try await endSessionsByHint(by: &time)
+            try await indexed.indexOlderItems()
+            return report
+        }
+    }
+
+    private func forgetIfOver(_ entry: JournalEntry, of account: AccountID, by time: inout ConfirmedTime) async throws
+        -> Bool
+    {
+        guard entry.current == nil, let mark = entry.signedOutAt, !entry.isExported,
+            try await time.hasPassed(Double(mark) + retention / .seconds(1), writtenAt: Double(mark)),
+            // A write that timed out may have landed after clean-up. Without the mark it would read as damage.
+            try await !Cleanup(storage).endUntrackedRecords(of: account).hasPendingWork
+        else { return false }
+        return try await storage.journal.replace(entry, with: nil, for: account)
+    }
+
+    /// Reads only the sessions whose listing says that they may be over, or does not say.
+    private func endSessionsByHint(by time: inout ConfirmedTime) async throws -> Int {
+        var count: Int = 0
+        try await storage.inventory.forEachPage(of: .journaled) { page in
+            for listing in page where ExpiryHint(in: listing.details).map(mayBeOver) != false {
+                guard let account = try? AccountID(listing.id.account),
+                    let entry = try await storage.journal.entry(for: account), !entry.hasPendingWork,
+                    let generation = entry.current, listing.id == .session(account, generation)
+                else { continue }
+                if try await endIfExpired(account, generation, by: &time) { count += 1 }
             }
         }
-        return report
+        return count
+    }
+
+    private func mayBeOver(_ hint: ExpiryHint) -> Bool {
+        guard let expiry = hint.expiry, let limit = hint.isRefreshable ? idleLimit : retention else { return false }
+        return Double(expiry) + limit / .seconds(1) <= storage.now().timeIntervalSince1970
     }
 
     private func endIfExpired(

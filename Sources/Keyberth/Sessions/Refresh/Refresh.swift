@@ -8,6 +8,12 @@ import Foundation
 
 /// One refresh, made under the work lock: read again, announce it in the journal, call the server, and save.
 struct Refresh: Sendable {
+    private enum Reading {
+        case unchanged(ActiveSession)
+        /// With the token to use, if another refresh has just obtained it.
+        case changed(token: Secret?)
+    }
+
     private let refresher: Refresher
     private let running: RunningRefresh
     private let slot: RefreshQueue.Slot
@@ -24,22 +30,11 @@ struct Refresh: Sendable {
 
     /// Returns the token that follows the one in `seen`, or nil if the session ended or was replaced meanwhile.
     func run(after seen: ActiveSession, isEarly: Bool) async throws -> Secret? {
-        guard try await storage.fence.state() == nil,
-            var active = try await SessionReader(storage).session(of: account),
-            active.generation == seen.generation
-        else { return nil }
-        if active.record.session != seen.record.session || active.record.refreshedAt != seen.record.refreshedAt {
-            // What another refresh just obtained is as good as it gets, however short its life.
-            let isNew: Bool = active.record.refreshedAt != nil && active.record.refreshedAt != seen.record.refreshedAt
-            return isNew ? active.record.session.accessToken : nil
-        }
-        try await Spool(of: account, active.generation, in: storage).adopt(active)
-        if active.isSpooled {
-            guard let adopted = try await SessionReader(storage).session(of: account),
-                adopted.generation == active.generation,
-                adopted.record.session == active.record.session
-            else { return nil }
-            active = adopted
+        let known: AccountState? = try await storage.state(of: account)
+        let active: ActiveSession
+        switch known?.holds(seen) == true ? .unchanged(seen) : try await readAgain(after: seen) {
+        case .unchanged(let session): active = session
+        case .changed(let token): return token
         }
         let notes: SessionNotes = try active.record.readNotes()
         try refresher.authority.checkIssued(notes.issuer, to: account, configured: storage.configuredIssuer)
@@ -48,9 +43,9 @@ struct Refresh: Sendable {
         let pause: Duration = try backoff.shortPause(for: notes, server: paused, isEarly: isEarly)
         if pause > .zero { try await Task.sleep(for: pause) }
 
-        var saver: ReplySaver = try await ReplySaver(preparing: storage, for: running)
+        let saver: ReplySaver = try await ReplySaver(preparing: storage, for: running, reserves: refresher.reserves)
         try running.commitToSending(holdingExitFor: min(refresher.serverTimeout, .seconds(60)) + .seconds(2))
-        guard let wasInterrupted = try await announce(active.generation) else { return nil }
+        guard let (wasInterrupted, announced) = try await announce(active.generation, from: known) else { return nil }
         let reply: AuthSession
         do {
             reply = try await callServer(with: active.record.session)
@@ -59,7 +54,9 @@ struct Refresh: Sendable {
             var record: SessionRecord = active.record
             record.session.refreshToken = partial.refreshToken
             record.notes = backoff.noting(partial.error, in: notes).encoded
-            guard try await saver.save(self.reply(record, to: active), revoking: revokes) != nil else { return nil }
+            guard try await saver.save(self.reply(record, to: active, announced), revoking: revokes) != nil else {
+                return nil
+            }
             throw partial.error
         } catch let error as StoreError where error.code == .rejected {
             guard try await endIfStillCurrent(active) else { return nil }
@@ -74,23 +71,45 @@ struct Refresh: Sendable {
         }
         refresher.schedule.noteRefresh(of: active, at: storage.now())
         let record: SessionRecord = successor(of: active.record, notes, by: reply)
-        guard let saved = try await saver.save(self.reply(record, to: active), revoking: revokes) else { return nil }
+        guard let saved = try await saver.save(self.reply(record, to: active, announced), revoking: revokes) else {
+            return nil
+        }
         storage.events.send(SessionEvent(kind: .refreshed, account: account))
         if paused != nil { await backoff.server.clear() }
         return saved.accessToken
     }
 
+    private func readAgain(after seen: ActiveSession) async throws -> Reading {
+        guard try await storage.fence.state() == nil,
+            let active = try await SessionReader(storage).session(of: account), active.generation == seen.generation
+        else { return .changed(token: nil) }
+        if active.record.session != seen.record.session || active.record.refreshedAt != seen.record.refreshedAt {
+            // What another refresh just obtained is as good as it gets, however short its life.
+            let isNew: Bool = active.record.refreshedAt != nil && active.record.refreshedAt != seen.record.refreshedAt
+            return .changed(token: isNew ? active.record.session.accessToken : nil)
+        }
+        try await Spool(of: account, active.generation, in: storage).adopt(active)
+        guard active.isSpooled else { return .unchanged(active) }
+        guard let adopted = try await SessionReader(storage).session(of: account),
+            adopted.generation == active.generation, adopted.record.session == active.record.session
+        else { return .changed(token: nil) }
+        return .unchanged(adopted)
+    }
+
     private var revokes: Bool { refresher.authority.revoke != nil }
 
     /// Notes the refresh in the journal, so that a crash is noticed. Returns whether an earlier one was interrupted,
-    /// or nil if the session has ended.
-    private func announce(_ generation: Generation) async throws -> Bool? {
-        var wasInterrupted: Bool = false
-        let entry: JournalEntry = try await storage.journal.update(account) { entry in
+    /// and the state that it leaves, or nil if the session has ended.
+    private func announce(_ generation: Generation, from known: AccountState?) async throws -> (Bool, AccountState?)? {
+        var (wasInterrupted, isCurrent): (Bool, Bool) = (false, false)
+        let begin: SessionChange = .transition(account) { entry in
             wasInterrupted = entry.refresh != nil
             entry.beginRefresh(number, of: generation)
+        } then: {
+            isCurrent = $0.current == generation
         }
-        return entry.current == generation ? wasInterrupted : nil
+        let state: AccountState? = try await storage.apply([begin], from: known)
+        return isCurrent ? (wasInterrupted, state) : nil
     }
 
     /// At the time-out the callers are let go, and the call is given as long again. A reply is taken whenever it comes.
@@ -130,10 +149,10 @@ struct Refresh: Sendable {
         return record
     }
 
-    private func reply(_ record: SessionRecord, to active: ActiveSession) -> RefreshReply {
+    private func reply(_ record: SessionRecord, to active: ActiveSession, _ state: AccountState?) -> RefreshReply {
         var record: SessionRecord = record
         record.spent = active.record.session.credential
-        return RefreshReply(account: account, before: active, record: record, attempt: number)
+        return RefreshReply(account: account, before: active, record: record, attempt: number, announced: state)
     }
 
     /// Ends the session only if the rejected token is still the stored one, and this attempt still the latest.
@@ -166,5 +185,13 @@ struct Refresh: Sendable {
             afterInterruption ? " An earlier refresh was interrupted and may have spent the token." : ""
         let name: String = Text.quoted(account.description)
         return StoreError(.signedOut, "The session of \(name) has ended. \(error.message)\(history) Sign in again.")
+    }
+}
+
+extension AccountState {
+    /// Whether the session is just as it was seen, with no refresh running and no fence.
+    fileprivate func holds(_ seen: ActiveSession) -> Bool {
+        storeEntry == nil && entry?.isSettled == true && entry?.current == seen.generation && !seen.isSpooled
+            && records[.session(account, seen.generation)] == seen.stored.version
     }
 }

@@ -7,6 +7,8 @@ struct RefreshReply: Sendable {
     let record: SessionRecord
     /// The number under which the journal knows the refresh.
     let attempt: Int
+    /// The account as the refresh left it before it called the server, in a store with batches.
+    var announced: AccountState?
     /// Whether an earlier try to store it failed.
     var isRetry: Bool = false
     /// What the record holds, once the reply or a newer session is in it. From then on it must not be spooled.

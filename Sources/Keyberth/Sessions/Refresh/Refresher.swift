@@ -25,6 +25,7 @@ final class Refresher: Sendable {
     let options: SessionManager.Options
     let schedule: RefreshSchedule
     let serverTimeout: Duration
+    let reserves: DiskReserves = DiskReserves()
     private let queue: RefreshQueue
     private let state: Mutex<State> = Mutex(State())
 
@@ -130,7 +131,6 @@ final class Refresher: Sendable {
     private func run(_ refresh: RunningRefresh, after seen: ActiveSession, isEarly: Bool) async throws -> Secret? {
         let slot: RefreshQueue.Slot = try await queue.enter(until: Deadline(after: longestWait))
         defer { slot.release() }
-        try await storage.fence.waitUntilWritable()
         let result: Result<Secret?, any Error>
         do {
             result = .success(
@@ -148,6 +148,8 @@ final class Refresher: Sendable {
             let revoker: Revoker = Revoker(authority, in: storage, on: .signOut, options: options)
             _ = await Cleanup(storage, revoker: revoker).finish(refresh.account)
         }
+        // An attempt that met a migration's fence has given way, and would only meet it again.
+        if case .success(nil) = result { try await storage.fence.waitUntilWritable() }
         return try result.get()
     }
 }

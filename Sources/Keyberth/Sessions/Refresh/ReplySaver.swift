@@ -1,32 +1,31 @@
 import KeyberthSystem
 
 /// Makes sure that a refresh's reply can be stored before its token is spent, and then does not give up storing it.
-struct ReplySaver {
-    /// The largest record, and the pages that a database changes along with it.
-    private static let room: Int = Limits.record + (192 << 10)
-
+final class ReplySaver {
     private let storage: SessionStorage
     private let running: RunningRefresh
+    private let reserves: DiskReserves
     private var reserve: DiskReserve?
 
-    init(preparing storage: SessionStorage, for running: RunningRefresh) async throws {
+    init(preparing storage: SessionStorage, for running: RunningRefresh, reserves: DiskReserves) async throws {
         self.storage = storage
         self.running = running
+        self.reserves = reserves
         try await (storage.store as? any LockedWritingStore)?.prepareForLockedWrites()
         guard let folder = storage.localFolder else { return }
         do {
-            reserve = try await performFileWork(on: folder, within: storage.timeout) { _ in
-                try DiskReserve(bytes: Self.room, in: folder)
-            }
+            reserve = try await reserves.take(in: folder, within: storage.timeout)
         } catch let error as StoreError {
             throw StoreError(error.code, "The token was not refreshed, since the reply might not fit. \(error.message)")
         }
     }
 
+    deinit { if let reserve { reserves.putBack(reserve) } }
+
     /// Returns the session to use, or nil if it has ended.
     ///
     /// The work lock stays held for as long as this takes. Whoever got it next would spend the old token again.
-    mutating func save(_ reply: RefreshReply, revoking: Bool) async throws -> AuthSession? {
+    func save(_ reply: RefreshReply, revoking: Bool) async throws -> AuthSession? {
         var reply: RefreshReply = reply
         let deadline: Deadline = Deadline(after: storage.timeout)
         var pause: Backoff = Backoff(from: .milliseconds(1), to: .seconds(1))

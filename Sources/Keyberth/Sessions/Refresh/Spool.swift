@@ -20,6 +20,9 @@ struct Spool {
     /// Stores a refreshed session, unless a newer one has taken its place.
     /// Returns the session to use, or nil if the generation has ended.
     func commit(_ reply: inout RefreshReply, revoking: Bool) async throws -> AuthSession? {
+        if let known = reply.announced.take(), try await commitAtOnce(reply, from: known, revoking: revoking) {
+            return reply.record.session
+        }
         // The entry outlives the work lock, unless the app was erased. Writing would make its store again.
         guard try await storage.journal.entry(for: account) != nil else { return nil }
         let attempt: Int = reply.attempt
@@ -64,6 +67,22 @@ struct Spool {
         ])
     }
 
+    /// The usual case, in one commit: nothing has changed since the refresh was announced, and the store is open.
+    private func commitAtOnce(_ reply: RefreshReply, from known: AccountState, revoking: Bool) async throws -> Bool {
+        let changes: [SessionChange] = [
+            .write(
+                try reply.record.settled.encoded(), to: .session(account, generation),
+                storage.details(for: reply.record.session), expecting: reply.before.stored.version),
+            .transition(
+                account, { $0.completeRefresh(reply.attempt, of: generation, revoking: revoking, at: storage.now()) }),
+        ]
+        do {
+            return try await Transaction(changes, in: storage, from: known)?.commit() != nil
+        } catch let error as StoreError where !error.isStall {
+            return false
+        }
+    }
+
     private var takesLockedWrites: Bool { storage.store.capabilities[.writableWhenLocked] != .unsupported }
 
     private func isCurrent() async throws -> Bool { try await storage.currentGeneration(of: account) == generation }
@@ -74,7 +93,8 @@ struct Spool {
         var version: SecretVersion = expected.version
         while true {
             do {
-                try await storage.store.write(record, to: id, details: storage.details, expecting: version)
+                try await storage.store.write(
+                    record, to: id, details: storage.details(for: reply.session), expecting: version)
                 return reply.session
             } catch let error as StoreError where error.code == .conflict {
                 guard let stored = try await storage.store.read(id).get() else {
@@ -96,7 +116,7 @@ struct Spool {
         // A save ends by removing the spool, which must not be that of a refresh of the very session it saved.
         try await storage.journal.withLock(generation.saveLock, waiting: storage.timeout, for: "a save of this session")
         {
-            try await storage.apply([.write(try reply.encoded(), to: .spool(account, generation), details)])
+            _ = try await storage.apply([.write(try reply.encoded(), to: .spool(account, generation), details)])
         }
     }
 

@@ -21,8 +21,8 @@ struct ServerPause: Sendable {
     init(for purpose: String, at authority: TokenAuthority, in storage: SessionStorage) {
         self.storage = storage
         settings = authority.settingsHash
-        id = SecretID(
-            reserved: "pause", account: "\(purpose):\(String(stableHash(authority.issuer?.server ?? ""), radix: 16))")
+        id = .pause(
+            "\(purpose):\(String(stableHash(authority.issuer?.server ?? ""), radix: 16))")
     }
 
     func read() async -> RetryState? {

@@ -26,7 +26,7 @@ final class OwnerLookup: Sendable {
         return entry.current == owner.generation || entry.isDamaged ? .current : .ended
     }
 
-    private func account(of generation: Generation) async throws -> AccountID? {
+    func account(of generation: Generation) async throws -> AccountID? {
         if let known = accounts.withLock({ $0[generation] }) { return known }
         let records: [SecretListing] = try await store.list(
             service: SecretID.session(.store, generation).service, account: nil)

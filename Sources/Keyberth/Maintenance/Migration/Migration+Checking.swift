@@ -1,0 +1,50 @@
+extension Migration {
+    /// Refuses a migration that cannot succeed. Returns the target's items that are its own, and stay.
+    func checkBeforeStarting(_ admission: Admission) async throws -> [SecretID] {
+        try await source.storage.inventory.forEachPage(of: .journaled) { page in
+            for record in page { try admission.requiredDetails(of: record.id, record.details) }
+        }
+        try await source.storage.inventory.forEachItemPage { page in
+            for key in page where key.id.isReserved { try admission.requiredDetails(of: key.id, key.details) }
+        }
+        // Snapshots move last. A store of theirs that does not open should stop the migration now.
+        for stores in [source, target] where source.snapshotLocation != target.snapshotLocation {
+            _ = try await stores.snapshots.widgets(after: nil, limit: 1)
+        }
+        let name: BackendSettings = target.configuration.sessions
+        // A sign-in that once failed there may have left work, which would count as content.
+        await LocalCleanup(target.storage).finishAll()
+        let (own, items): ([SecretID], Int) = try await itemsInTarget()
+        switch try await target.storage.fence.state(ifDamaged: nil) {
+        case .incoming:
+            let earlier: MigrationTicket? = try await MigrationTicket(in: target, as: .target)
+            return own.filter { earlier?.isResident($0) == true }
+        case .moved:
+            if try await MigrationTicket(in: target, as: .source) == nil { return own }
+            throw StoreError(.migrated, "A migration out of \(name) is unfinished. Run that one again first.")
+        case nil, .frozen:
+            var accounts: Int = 0
+            try await target.storage.inventory.forEachAccountPage {
+                accounts += $0.count { $0.entry?.isFinished != true }
+            }
+            if accounts == 0, items == 0 { return own }
+            throw StoreError(
+                .conflict,
+                "The target \(name) is not empty (accounts: \(accounts), items: \(items)), so nothing was moved. "
+                    + "Choose an empty one, or merge with `keyberth export` and `keyberth import`.")
+        }
+    }
+
+    /// The target's items that the source lacks, and the number of all that the source has or could have had.
+    private func itemsInTarget() async throws -> (own: [SecretID], possibleCopies: Int) {
+        var (own, count): ([SecretID], Int) = ([], 0)
+        try await target.storage.inventory.forEachItemPage { page in
+            for item in page {
+                let isInSource: Bool = try await source.storage.store.details(of: item.id) != nil
+                if !isInSource { own.append(item.id) }
+                if isInSource || (try? source.storage.store.capabilities.check(item.details)) != nil { count += 1 }
+            }
+        }
+        return (own, count)
+    }
+}
