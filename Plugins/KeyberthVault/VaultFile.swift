@@ -43,13 +43,15 @@ final class VaultFile: Sendable {
     /// Runs a short read on the caller's thread, which saves two changes of thread that take longer than it does.
     /// Returns nil unless the vault is on a local disk, nothing is in the way and nothing fails.
     func readAtOnce<Value: Sendable>(_ body: (Database) throws -> Value) -> Value? {
-        reader.ifIdle { reader in
-            guard let open = reader.open, isSound(open),
-                let value = try? open.database.briefly({ try body(open.database) }),
-                isSound(open)
+        func attempt(on lane: Lane.State) -> Value? {
+            guard let open = lane.open, isSound(open),
+                let value = try? open.database.briefly({ try body(open.database) }), isSound(open)
             else { return nil }
             return value
         }
+
+        // A commit empties the page cache of every connection but the one that made it.
+        return writer.ifIdle(attempt) ?? reader.ifIdle(attempt)
     }
 
     /// Runs `body` with the database, or with nil if there is no vault. It runs again if the files change under it.

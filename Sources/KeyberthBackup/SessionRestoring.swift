@@ -56,8 +56,7 @@ struct SessionRestoring {
             return present.session == record.session
                 ? .unchanged : .skipped("The store has another version of this session, which was kept.")
         }
-        try await storage.store.write(try record.encoded(), to: id, details: details, expecting: nil)
-        try await storage.removeIfEnded(generation, of: account)
+        try await storage.overwrite(generation, of: account, with: record.encoded(), details)
         return .added
     }
 }

@@ -107,7 +107,7 @@ private let reply = #"{"access_token": "a-1", "refresh_token": "r-1"}"#
     @Test func anExportReportsRecordsThatHaveLostTheirNames() async throws {
         let sandbox = try Sandbox()
         try await sandbox.keyberth("secret", "set", "key", "--portable", input: "value")
-        try await corrupt(sandbox, kind: 0)
+        try await corrupt(sandbox, kind: 256)
         let passphrase = try sandbox.write("open sesame", to: "passphrase")
         let outcome = try await sandbox.keyberth(
             "export", "\(sandbox.home.path)/backup", "--passphrase-file", passphrase)

@@ -28,6 +28,9 @@ final class Connection {
     private let transactionSettings: Query
     /// The names of the prepared statements, by the address of their text.
     private var names: [UnsafePointer<UInt8>: String] = [:]
+    /// Whether the last ``select(_:)`` was answered about as fast as a thread is woken.
+    private var isServerNear: Bool = false
+    private var hasUnreadAnswer: Bool = false
 
     init(to address: ServerAddress, timeout: Duration, for call: BlockingCall) throws {
         var dialer: Dialer = try Dialer(address, for: call)
@@ -56,6 +59,28 @@ final class Connection {
         return Array(try exchange(opening + queries + [.commit]).dropFirst(2).dropLast())
     }
 
+    /// Runs a statement that changes nothing.
+    func select(_ query: Query) throws -> QueryResult {
+        let limit: Deadline = Deadline(after: .microseconds(200))
+        defer { isServerNear = !limit.hasPassed }
+        return try run(query)
+    }
+
+    /// Does the same if the server is near and answers within a millisecond, and else returns nil.
+    func selectAtOnce(_ query: Query) throws -> QueryResult? {
+        guard isServerNear, let name = names[query.sql.utf8Start] else { return nil }
+        guard query.send(on: handle, preparedAs: name, with: pq), pq.pipelineSync(handle) == 1 else { throw lost }
+        let limit: Deadline = Deadline(after: .microseconds(200))
+        let isAnswered: Bool =
+            pq.flush(handle) == 0 && isReady(for: POLLIN, within: 1) && pq.consumeInput(handle) == 1
+            && pq.isBusy(handle) == 0
+        (isServerNear, hasUnreadAnswer) = (isAnswered && !limit.hasPassed, !isAnswered)
+        guard isAnswered else { return nil }
+        // The end of the pipeline is sent with the rows. Should it be late, this gives up after one slice.
+        call = BlockingCall(deadline: limit)
+        return try receive(1)[0]
+    }
+
     /// Waits a moment for notifications, and returns their payloads.
     func notifications(waiting milliseconds: Int32) throws -> [String] {
         let early: [String] = takeNotifications()
@@ -74,6 +99,7 @@ final class Connection {
     }
 
     private func exchange(_ queries: [Query]) throws -> [QueryResult] {
+        if Swift.exchange(&hasUnreadAnswer, with: false) { _ = try receive(1) }
         let prepared: [String?] = try queries.map { ownsSession ? try name(of: $0.sql) : nil }
         for (name, query) in zip(prepared, queries) {
             guard query.send(on: handle, preparedAs: name, with: pq) else { throw lost }
@@ -92,6 +118,10 @@ final class Connection {
 
     private func results(expecting count: Int) throws -> [QueryResult] {
         guard pq.pipelineSync(handle) == 1 else { throw lost }
+        return try receive(count)
+    }
+
+    private func receive(_ count: Int) throws -> [QueryResult] {
         var results: [QueryResult] = []
         while true {
             while pq.isBusy(handle) == 1 {

@@ -33,10 +33,12 @@ final class ConnectionPool: Sendable {
         }
     }
 
+    private let size: Int
     private let timeout: Duration
     private let state: Mutex<State>
 
     init(to address: ServerAddress, size: Int, timeout: Duration) {
+        self.size = size
         self.timeout = timeout
         let slots: [Slot] = (0..<size).map { _ in Slot(server: ReconnectingConnection(to: address, timeout: timeout)) }
         state = Mutex(State(idle: slots, writersAllowed: max(1, size - 1)))
@@ -44,6 +46,14 @@ final class ConnectionPool: Sendable {
 
     func read<Value: Sendable>(_ work: @escaping @Sendable (Connection) throws -> Value) async throws -> Value {
         try await run(asWriter: false, within: timeout, work)
+    }
+
+    /// Runs a short read on the caller's thread, which saves two changes of thread that take longer than a server on
+    /// the same machine does. Returns nil unless the pool is idle, so at most one caller's thread waits here.
+    func readAtOnce<Value: Sendable>(_ read: (Connection) throws -> Value?) -> Value? {
+        guard let slot = state.withLock({ $0.idle.count == size ? $0.take(forWriter: false) : nil }) else { return nil }
+        defer { release(slot, fromWriter: false) }
+        return slot.server.ifOpen(read)
     }
 
     /// `work` must end the transaction that it begins.

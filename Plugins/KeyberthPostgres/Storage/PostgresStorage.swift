@@ -54,11 +54,12 @@ final class PostgresStorage: SealedStorage {
     }
 
     func rows(_ query: RowQuery) async throws -> RowSet {
-        let query: Query = .select(query, in: store)
+        try Task.checkCancellation()
+        let select: Query = .select(query, in: store)
+        if query.isShort, let rows = pool.readAtOnce({ try $0.selectAtOnce(select)?.rowSet }) { return rows }
         return try await pool.read { [self] connection in
             guard try Schema.exists(on: connection) else { return RowSet(epoch: nil, rows: []) }
-            let result: QueryResult = try connection.run(query)
-            if result.count > 0 { return RowSet(epoch: result.integer(0, 7), rows: result.sealedRows) }
+            if let rows = try connection.select(select).rowSet { return rows }
             // This throws if the header was lost and the rows were not.
             _ = try header(on: connection)
             return RowSet(epoch: nil, rows: [])

@@ -90,7 +90,19 @@ extension Query {
         """
 }
 
+extension RowQuery {
+    var isShort: Bool {
+        switch filter {
+        case nil, .account: ids.count <= 8
+        default: false
+        }
+    }
+}
+
 extension QueryResult {
+    /// The answer to ``Query/select(_:in:)``, or nil if the store has no header.
+    var rowSet: RowSet? { count > 0 ? RowSet(epoch: integer(0, 7), rows: sealedRows) : nil }
+
     /// The rows in the first seven columns.
     var sealedRows: [SealedRow] {
         (0..<count).compactMap { row in

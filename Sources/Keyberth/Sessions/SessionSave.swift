@@ -33,15 +33,17 @@ struct SessionSave {
         let id: SecretID = .session(account, generation)
         let old: IntactRecord? = try await readableRecord(id)
         let record: Secret = try storage.newRecord(of: session, from: issuer(of: old) ?? storage.presumedIssuer)
-        let expected: SecretVersion? = storage.batching == nil ? nil : old?.stored.version
-        do {
-            try await storage.apply(
-                [.write(record, to: id, storage.details(for: session), expecting: expected)]
-                    + (entry.isRefreshing ? [.remove(.spool(account, generation))] : []))
-        } catch let error as StoreError where error.code == .conflict && expected != nil {
-            return false
+        let details: SecretDetails = storage.details(for: session)
+        if storage.batching != nil, let version = old?.stored.version {
+            do {
+                try await storage.apply([.write(record, to: id, details, expecting: version)])
+            } catch let error as StoreError where error.code == .conflict {
+                return false
+            }
+        } else {
+            try await storage.overwrite(generation, of: account, with: record, details)
         }
-        if expected == nil { try await storage.removeIfEnded(generation, of: account) }
+        if entry.isRefreshing { try await storage.apply([.remove(.spool(account, generation))]) }
         return true
     }
 

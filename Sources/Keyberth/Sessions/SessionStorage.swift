@@ -11,7 +11,7 @@ package import Foundation
 ///
 /// Whoever replaces a generation's record holds one of its locks, and clean-up holds both. So a record cannot appear
 /// after clean-up has finished with its generation. A commit that ends and deletes a session at once takes no lock, so
-/// in a store with batches each such write also expects the record's version.
+/// in a store with batches each such write also expects the version of the record or of the entry.
 package final class SessionStorage: Sendable {
     package let store: any SecretStore
     package let journal: any SessionJournal
@@ -99,15 +99,6 @@ package final class SessionStorage: Sendable {
         } catch let error as StoreError where error.code == .damaged {
             return nil
         }
-    }
-
-    /// Removes a record that was written with no expected version, if a sign-out in one commit has come between.
-    /// That takes no lock, and has no clean-up after it.
-    package func removeIfEnded(_ generation: Generation, of account: AccountID) async throws {
-        guard batching != nil, let entry = try await journal.entry(for: account), !entry.isDamaged,
-            !entry.knows(generation)
-        else { return }
-        try await store.remove(.session(account, generation), expecting: nil)
     }
 
     func newRecord(of session: AuthSession, from issuer: Issuer?) throws -> Secret {

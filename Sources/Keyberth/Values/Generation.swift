@@ -3,7 +3,9 @@ package struct Generation: Hashable, Sendable, CustomStringConvertible {
     /// Thirty-two hexadecimal digits.
     package let description: String
 
-    package init() { description = Hex.encode((0..<16).map { _ in UInt8.random(in: 0...255) }) }
+    package init() {
+        description = Hex.encode(withUnsafeBytes(of: UInt128.random(in: 0 ... .max), Array.init))
+    }
 
     package init?(_ digits: String) { self.init(digits: Array(digits.utf8)[...]) }
 

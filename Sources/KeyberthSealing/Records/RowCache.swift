@@ -12,12 +12,12 @@ final class RowCache: Sendable {
         let hash: [UInt8]
         let version: UInt64
         let rows: Rows
+        let size: Int
 
         init(hash: [UInt8], version: UInt64, rows: Rows) {
             (self.hash, self.version, self.rows) = (hash, version, rows)
+            size = rows.reduce(300) { $0 + $1.found.size }
         }
-
-        var size: Int { rows.reduce(300) { $0 + $1.found.size } }
     }
 
     private struct State {

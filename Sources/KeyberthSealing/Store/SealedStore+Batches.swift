@@ -34,7 +34,13 @@ extension SealedStore: BatchingStore {
             try Limits.check(value.count, of: "record", against: Limits.record)
         }
         let isWriting: Bool = batch.entries.contains { $0.entry != nil } || batch.records.contains { $0.content != nil }
-        while let keyset = isWriting ? try await keeper.keysetForWriting() : try await keeper.keyset() {
+        // A batch that expects a record must not make again a store that was erased.
+        let fitsEmptyStore: Bool = (batch.entries.map(\.expected) + batch.records.map(\.expected)).allSatisfy {
+            $0 == nil || $0 == .absent
+        }
+        while let keyset = isWriting && fitsEmptyStore ? try await keeper.keysetForWriting() : try await keeper.keyset()
+        {
+            if isWriting, keyset.ownership == nil { await keeper.recordOwner(of: keyset) }
             var changes: [RowChange] = batch.entries.map { change(to: $0, keyset, mayBeLost: batch.mayBeLost) }
             do {
                 for record in batch.records { changes += try await self.changes(to: record, keyset) }
@@ -47,7 +53,7 @@ extension SealedStore: BatchingStore {
             guard outcome == .staleEpoch else { return outcome == .applied }
             try await keeper.reload()
         }
-        return (batch.entries.map(\.expected) + batch.records.map(\.expected)).allSatisfy { $0 == nil || $0 == .absent }
+        return fitsEmptyStore
     }
 
     /// An entry is a row under the metadata key, so that it names no account and works in every lock state.

@@ -42,7 +42,8 @@ final class History: @unchecked Sendable {
     private(set) var steps = 0
 
     private var processes = ["p", "q", "r"].map(SimulatedProcess.init)
-    private var lateWrites: [(operation: Operation, apply: @Sendable () async throws -> Void)] = []
+    private var lateWrites:
+        [(operation: Operation, call: SimulatedProcess.Call, apply: @Sendable () async throws -> Void)] = []
     private var faultPercent: Int
     private var grants = 0
 
@@ -155,7 +156,8 @@ final class History: @unchecked Sendable {
         {
             milestones.insert(.refreshWhileLocked)
         }
-        if let apply = process.lateWrite.take() { lateWrites.append((operation, apply)) }
+        if let apply = process.lateWrite.take() { lateWrites.append((operation, call, apply)) }
+        if call == .journalWrite { dropLateCommits(before: operation) }
         if let violation = operation.violation { throw violation }
         // A step that only reads changes nothing to observe.
         guard call.isChange else { return }
@@ -176,8 +178,14 @@ final class History: @unchecked Sendable {
         }
     }
 
+    /// A sign-out's mark refuses a sign-in that is still on its way. No commit takes longer than a mark is kept.
+    private func dropLateCommits(before operation: Operation) {
+        if operation.kind == .prune { lateWrites.removeAll { $0.call == .commitWithWrite } }
+    }
+
     private func landLateWrite() async throws {
-        let (operation, apply) = lateWrites.remove(at: roll(lateWrites.count))
+        let (operation, _, apply) = lateWrites.remove(at: roll(lateWrites.count))
+        dropLateCommits(before: operation)
         trace.append("a late write of \(operation.kind) lands")
         milestones.insert(.lateWrite)
         allowEffects(of: operation)

@@ -23,6 +23,22 @@ extension SessionStorage {
         }
     }
 
+    /// Writes a session's record whatever its version is, under the generation's save lock.
+    /// A sign-out in one commit does not wait for that lock, so there the entry must still name the generation.
+    package func overwrite(
+        _ generation: Generation, of account: AccountID, with record: Secret, _ details: SecretDetails
+    )
+        async throws
+    {
+        let write: SessionChange = .write(record, to: .session(account, generation), details)
+        while let state = try await state(of: account) {
+            guard state.entry?.current == generation else { return }
+            let changes: [SessionChange] = [.transition(account, { _ in }), write]
+            if try await Transaction(changes, in: self, from: state)?.commit() != nil { return }
+        }
+        try await apply(write)
+    }
+
     private func applyStepwise(_ changes: [SessionChange]) async throws -> AccountState? {
         for change in changes { try await apply(change) }
         return nil
