@@ -14,7 +14,10 @@ extension Stores {
         var report: ExportReport = ExportReport()
         // A migration that ran meanwhile may have emptied the store, or missed the marks. The end is then not written.
         let draft: BackupDraft = try await storage.fence.writing {
-            try await writeDraft(at: path, passphrase: passphrase, &report, progress: progress)
+            try await startingOverAtRekey {
+                report = ExportReport()
+                return try await writeDraft(at: path, passphrase: passphrase, &report, progress: progress)
+            }
         }
         try await draft.append(.end)
         return report

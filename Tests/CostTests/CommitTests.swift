@@ -75,6 +75,17 @@ import Testing
         #expect(Set(try await store.list(service: "s", account: nil).map(\.id)) == Set(ids).subtracting([ids[20]]))
     }
 
+    @Test(arguments: Metered.backends) func aSignOutWhoseCleanUpIsRefusedStillEndsTheSession(_ backend: Backend)
+        async throws
+    {
+        let app = try await Metered(backend)
+        try await app.signIn("ada", publishing: true)
+        app.storage.beforeCommit.withLock { $0 = { throw StoreError(.system, "The disk is full.") } }
+        try await app.manager.signOut(ada)
+        #expect(try await app.stores.sessions.read(ada).get() == nil)
+        #expect(try await app.storedState("ada") == .signedOut)
+    }
+
     @Test(arguments: Metered.backends) func aSaveThatASignOutOvertakesLeavesNoRecord(_ backend: Backend) async throws {
         let app = try await Metered(backend, protection: .writableWhenLocked)
         let other = try await app.running.open()

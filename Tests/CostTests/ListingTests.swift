@@ -60,6 +60,49 @@ import Testing
         #expect(cost.sessionValues == 0 && cost.durableCommits == 0)
     }
 
+    @Test(arguments: Metered.backends) func anItemOutlivesHarmToItsEntry(_ backend: Backend) async throws {
+        let app = try await Metered(backend)
+        try await save("one", ["team": "t"], in: app)
+        try await app.dropFromIndex { $0.kind == 512 }
+        try await app.manager.prune()
+        #expect(try await names(["team": "t"], in: app) == ["one"])
+        try await app.damageIndex()
+        #expect(try await names(["team": "t"], in: app) == ["one"])
+        try await app.stores.rekey()
+        #expect(try await names(["team": "t"], in: app) == ["one"])
+    }
+
+    @Test(arguments: Metered.backends) func itemsThatLeaveTheIndexBetweenPagesAreListedOnce(_ backend: Backend)
+        async throws
+    {
+        let app = try await Metered(backend)
+        try await inParallel(20) { try await save("item-\($0)", [:], in: app) }
+        let first = try await app.stores.secrets.list(after: nil, limit: 8)
+        try await app.dropFromIndex()
+        let rest = try await app.stores.secrets.list(after: first.next, limit: 100)
+        let listed = (first.elements + rest.elements).map(\.id)
+        #expect(listed.count == 20 && Set(listed).count == 20)
+    }
+
+    @Test func anAccountWhoseKindIsDamagedIsStillListed() async throws {
+        let app = try await Metered(.vault)
+        try await app.changeRows { if $0.kind == 3 { $0.kind = 259 } }
+        #expect(try await app.stores.sessions.accounts().map(\.description) == ["first"])
+        #expect(await app.stores.examine().contains { $0.severity == .problem })
+    }
+
+    @Test func pruningAndDoctorStartOverAtARekey() async throws {
+        let app = try await Metered(.vault)
+        try await inParallel(600) { try await app.signIn("user-\($0)") }
+        let other = try await app.running.replica().open()
+        app.storage.beforeLaterPage.withLock { $0 = { try await other.rekey() } }
+        #expect(try await app.manager.prune().sessions == 0)
+        #expect(app.storage.beforeLaterPage.withLock { $0 == nil })
+        app.storage.beforeLaterPage.withLock { $0 = { try await other.rekey() } }
+        #expect(await !app.stores.examine().contains { $0.severity == .problem })
+        #expect(app.storage.beforeLaterPage.withLock { $0 == nil })
+    }
+
     @Test(arguments: Metered.backends) func aCursorEndsWithARekey(_ backend: Backend) async throws {
         let app = try await Metered(backend)
         try await inParallel(20) { try await app.signIn("user-\($0)") }

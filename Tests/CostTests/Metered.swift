@@ -58,12 +58,18 @@ struct Metered: Sendable {
     }
 
     /// Leaves every row as a rekey by release 1.0.0 does.
-    func dropFromIndex() async throws {
+    func dropFromIndex(where isChosen: (SealedRow) -> Bool = { _ in true }) async throws {
+        try await changeRows { if isChosen($0) { $0.kind &= 0xFF } }
+    }
+
+    func damageIndex() async throws { try await changeRows { if $0.kind == 512 { $0.details[30] ^= 1 } } }
+
+    func changeRows(_ change: (inout SealedRow) -> Void) async throws {
         let all = try await storage.base.rows(RowQuery(filter: .all, limit: 100_000, needsValues: true))
         let changes = all.rows.map { row in
-            var older = row
-            older.kind &= 0xFF
-            return RowChange(older)
+            var changed = row
+            change(&changed)
+            return RowChange(changed)
         }
         #expect(try await storage.base.apply(changes, epoch: all.epoch ?? 0) == .applied)
     }
@@ -87,6 +93,9 @@ final class MeteredStorage: SealedStorage {
     /// Runs once, just before the next commit.
     let beforeCommit = Mutex<(@Sendable () async throws -> Void)?>(nil)
 
+    /// Runs once, just before the first query that goes on from an earlier page.
+    let beforeLaterPage = Mutex<(@Sendable () async throws -> Void)?>(nil)
+
     private let gate = Mutex<(isOpen: (@Sendable () -> Bool)?, held: Int)>((nil, 0))
 
     init(_ base: any SealedStorage) { self.base = base }
@@ -102,6 +111,7 @@ final class MeteredStorage: SealedStorage {
     }
 
     func rows(_ query: RowQuery) async throws -> RowSet {
+        if !query.after.isEmpty, query.limit ?? 0 <= 1000 { try await beforeLaterPage.withLock { $0.take() }?() }
         let set = try await base.rows(query)
         cost.withLock { cost in
             cost.queries += 1

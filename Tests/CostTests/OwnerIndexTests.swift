@@ -42,6 +42,31 @@ import Testing
         #expect(try await app.storedState("second") == nil)
     }
 
+    @Test(arguments: Metered.backends) func aPublishThatLeavesTheEntryAloneIsBlankedToo(_ backend: Backend) async throws
+    {
+        let app = try await Metered(backend)
+        let other = try await app.running.replica().open()
+        try await app.signIn("ada")
+        // Without its account, an owner is treated as release 1.0.0 treats every one.
+        let owner = SnapshotOwner(try await other.sessions.owner(for: ada).generation) { true }
+        app.storage.beforeCommit.withLock {
+            $0 = { try await other.snapshots.publish(WidgetSnapshot(content: "late", owner: owner), to: WidgetID("w")) }
+        }
+        #expect(try await app.manager.signOut(ada).isEmpty)
+        #expect(try await app.storedState("w") == .signedOut)
+    }
+
+    @Test(arguments: Metered.backends) func aDamagedEntryHidesNoSnapshotFromASignOut(_ backend: Backend) async throws {
+        let app = try await Metered(backend)
+        for name in ["ada", "bob", "cy"] { try await app.signIn(name, publishing: true) }
+        try await app.damageIndex()
+        try await app.manager.signOut(ada)
+        try await app.stores.rekey()
+        try await app.manager.signOut(AccountID("bob"))
+        let states = try await [app.storedState("ada"), app.storedState("bob"), app.storedState("cy")]
+        #expect(states == [.signedOut, .signedOut, .signedIn])
+    }
+
     @Test(arguments: Metered.backends) func nothingOutlivesASignOutAmongBusyPublishers(_ backend: Backend) async throws
     {
         let app = try await Metered(backend)

@@ -33,6 +33,19 @@ import Testing
         #expect(try await fleet.sql("SELECT id FROM keyberth_rows") == #"\x01"#)
     }
 
+    @Test func anAnswerThatMissedTheCallersThreadIsNotTakenForTheNext() async throws {
+        let fleet = try await Fleet()
+        let storage = try PostgresStorage(await fleet.replica().context)
+        #expect(try await storage.replaceHeader(nil, with: old))
+        #expect(try await storage.apply([change(1), change(2)], epoch: 1) == .applied)
+        let sleep: @Sendable (Int64) -> Query = { Query("SELECT $1::bigint FROM pg_sleep($1::bigint / 1000.0)", $0) }
+        try await waitUntil("a quick answer") {
+            _ = try await storage.pool.read { try $0.select(sleep(0)).count }
+            return storage.pool.readAtOnce { $0.isServerNear ? try $0.selectAtOnce(sleep(50)) == nil : nil } == true
+        }
+        for id: UInt8 in [1, 2] { #expect(try await storage.rows(RowQuery(ids: [[id]])).rows.map(\.id) == [[id]]) }
+    }
+
     @Test func aBatchIsAppliedWhollyOrNotAtAll() async throws {
         let fleet = try await Fleet()
         let storage = try PostgresStorage(await fleet.replica().context)

@@ -29,7 +29,7 @@ final class Connection {
     /// The names of the prepared statements, by the address of their text.
     private var names: [UnsafePointer<UInt8>: String] = [:]
     /// Whether the last ``select(_:)`` was answered about as fast as a thread is woken.
-    private var isServerNear: Bool = false
+    private(set) var isServerNear: Bool = false
     private var hasUnreadAnswer: Bool = false
 
     init(to address: ServerAddress, timeout: Duration, for call: BlockingCall) throws {

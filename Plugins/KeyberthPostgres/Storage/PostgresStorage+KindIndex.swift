@@ -3,7 +3,7 @@ import Keyberth
 
 /// The tables of release 1.0.0 lack the index by kind. Everything works without it, but slowly.
 extension PostgresStorage: ExaminableStore {
-    /// Tries once in each process. Writers wait while it is built.
+    /// Tries once in each process. Writers wait while it is built, so a large table is left to its owner.
     func addKindIndexIfMissing() async {
         guard !hasTriedKindIndex.exchange(true, ordering: .relaxed) else { return }
         try? await pool.write { connection in
@@ -19,7 +19,7 @@ extension PostgresStorage: ExaminableStore {
         return [
             Finding(
                 .warning, "indexes", "An index is missing, so sign-outs and listings go through the whole store.",
-                remedy: "The tables' owner makes it at its next write, or by hand: \(Schema.kindIndex.sql)")
+                remedy: "As the tables' owner, run: \(Schema.kindIndex.sql)")
         ]
     }
 
@@ -28,7 +28,8 @@ extension PostgresStorage: ExaminableStore {
         let result: QueryResult = try connection.run(
             Query(
                 """
-                SELECT to_regclass('keyberth_rows_kind') IS NULL, pg_has_role(relowner, 'USAGE')
+                SELECT to_regclass('keyberth_rows_kind') IS NULL,
+                    pg_has_role(relowner, 'USAGE') AND pg_relation_size(oid) < 256 * 1024 * 1024
                 FROM pg_class WHERE oid = 'keyberth_rows'::regclass
                 """))
         return (result.integer(0, 0) == 1, result.integer(0, 1) == 1)

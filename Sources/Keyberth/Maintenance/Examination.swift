@@ -32,7 +32,7 @@ struct Examination: Sendable {
             let pages: (PageCursor?) async throws -> Page<AccountID> = {
                 isOver ? Page(elements: [], next: nil) : try await reader.accounts(after: $0, limit: nil)
             }
-            try await Page.forEach(pages) { accounts in
+            let check: ([AccountID]) async throws -> Void = { accounts in
                 for account in accounts where !isOver {
                     do {
                         // A store that does not answer would cost a time-out for each account.
@@ -48,6 +48,7 @@ struct Examination: Sendable {
                     }
                 }
             }
+            try await startingOverAtRekey { try await Page.forEach(pages, visit: check) }
             if case let count = try await stores.storage.journal.entries(onlyWithPendingWork: true).count, count > 0 {
                 findings.append(
                     Finding(

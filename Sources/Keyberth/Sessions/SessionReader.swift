@@ -106,10 +106,9 @@ package struct SessionReader: Sendable {
         if let entry = listing.entry, entry.current != nil || entry.isDamaged { return true }
         if listing.entry?.signedOutAt != nil { return false }
         // The store may hold a record whose entry is lost.
-        do { _ = try await session(of: listing.account) } catch {
+        do { return try await session(of: listing.account) != nil } catch {
             try Task.checkCancellation()
             return (error as? StoreError)?.code == .damaged
         }
-        return false
     }
 }

@@ -12,7 +12,12 @@ struct SignOut {
             var hasWork: Bool = false
             let mark: SessionChange = mark(account, revoking: revokes, stored: known?.generations) { hasWork = true }
             _ = try await storage.fence.writing(after: known) {
-                try await storage.apply([mark, .clearEnded(of: account)], from: known)
+                do {
+                    return try await storage.apply([mark, .clearEnded(of: account)], from: known)
+                } catch let error as StoreError where !error.isStall {
+                    // A lock, a full disk or damage may be in the way of the clean-up alone.
+                    return try await storage.apply([mark])
+                }
             }
             return hasWork ? await Cleanup(storage, revoker: revoker).finish(account) : []
         }

@@ -57,22 +57,30 @@ extension Page {
         repeat {
             try Task.checkCancellation()
             let page: Page = try await fetch(cursor)
-            try await visit(page.elements)
+            try await Sweep.$isRunning.withValue(true) { try await visit(page.elements) }
             cursor = page.next
         } while cursor != nil
     }
 
-    /// The whole listing, which starts over if a rekey comes between two pages.
+    /// The whole listing.
     package static func all(_ fetch: (PageCursor?) async throws -> Page) async throws -> [Element] {
-        while true {
+        try await startingOverAtRekey {
             var found: [Element] = []
-            do {
-                try await forEach(fetch) { found += $0 }
-                return found
-            } catch let error as StoreError where error == .rekeyedMeanwhile {
-                continue
-            }
+            try await forEach(fetch) { found += $0 }
+            return found
         }
+    }
+}
+
+/// Tells a cache that the task is going through every record, and will not come back to this one.
+package enum Sweep {
+    @TaskLocal package static var isRunning: Bool = false
+}
+
+/// Runs work that goes through pages, and again if a rekey comes between two of them.
+package func startingOverAtRekey<Value>(_ work: () async throws -> Value) async throws -> Value {
+    while true {
+        do { return try await work() } catch let error as StoreError where error == .rekeyedMeanwhile { continue }
     }
 }
 

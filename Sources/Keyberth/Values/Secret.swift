@@ -70,7 +70,9 @@ public struct Secret: Sendable, Equatable, CustomStringConvertible, CustomDebugS
     public func revealBytes() -> [UInt8] { withBytes { Array($0) } }
 
     /// A copy as text, or nil if the bytes are not UTF-8. Keyberth cannot wipe the copy.
-    public func revealText() -> String? { withBytes { String(validating: $0, as: UTF8.self) } }
+    public func revealText() -> String? {
+        withBytes { String(validating: $0.assumingMemoryBound(to: UInt8.self), as: UTF8.self) }
+    }
 
     /// Lends the bytes to C code. The buffer's address is never nil.
     package func withBytes<Value>(_ body: (UnsafeRawBufferPointer) throws -> Value) rethrows -> Value {

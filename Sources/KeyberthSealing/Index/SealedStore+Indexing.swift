@@ -8,8 +8,17 @@ extension SealedStore {
         -> Page<IndexedRecord>
     {
         let service: String = AttributeIndex.service(for: attribute, of: .snapshot)
-        let entries: [OpenRow] = try await rows.list(checkingAbsence: false) { .service($0.hash(service: service)) }
-        let named: [SecretID] = entries.compactMap(AttributeIndex.target)
+        var (named, isDamaged): ([SecretID], Bool) = ([], false)
+        try await rows.scan(
+            withValues: false, { .service($0.hash(service: service)) }, restart: {},
+            visit: { row, keyset in
+                guard let target = try OpenRow(row, keyset: keyset).flatMap(AttributeIndex.target) else {
+                    isDamaged = true
+                    return
+                }
+                named.append(target)
+            })
+        if isDamaged { named += try await recordsWithoutEntry(under: service, among: .indexedSnapshot).map(\.id) }
         let place: RowPlace? = try cursor.map(RowPlace.init)
         let older: Int = RowKind.snapshot.rawValue
         var after: [UInt8] = []
@@ -40,39 +49,6 @@ extension SealedStore {
         let last: [UInt8]? = page.dropFirst(Self.olderRowsAtOnce - 1).first
         return Page(
             elements: Array(found.values), next: last.map { RowPlace(epoch: answer.keyset.epoch, after: $0).cursor })
-    }
-
-    package func indexOlderItems() async throws {
-        // Entries that release 1.0.0 has rekeyed go first. What they name has lost its place in the index too.
-        for removesEntries in [true, false] {
-            var (changes, epoch): ([RowChange], Int64) = ([], 0)
-
-            func flush() async throws {
-                // A row that a rival has just changed is left to the next time, with its neighbours.
-                if !changes.isEmpty { _ = try await commits.apply(exchange(&changes, with: []), epoch: epoch) }
-            }
-
-            try await rows.scan(
-                withValues: true, { _ in .kind(RowKind.item.rawValue) }, isPaged: true, restart: { changes = [] }
-            ) {
-                row, keyset in
-                guard let open = try OpenRow(row, keyset: keyset), AttributeIndex.isEntry(open.id) == removesEntries,
-                    AttributeIndex.covers(open.id, open.details)
-                else { return }
-                var indexed: SealedRow = row
-                indexed.kind = RowKind.indexedItem.rawValue
-                epoch = keyset.epoch
-                changes.append(
-                    RowChange(
-                        id: row.id, account: row.account, row: removesEntries ? nil : indexed,
-                        expectedVersion: row.version))
-                for entry in AttributeIndex.entries(of: open.id, open.details) {
-                    changes.append(RowChange(try AttributeIndex.row(entry, naming: open.id, keyset: keyset)))
-                }
-                if changes.count >= Self.olderRowsAtOnce { try await flush() }
-            }
-            try await flush()
-        }
     }
 }
 #endif

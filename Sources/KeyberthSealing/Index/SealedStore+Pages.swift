@@ -5,15 +5,17 @@ extension SealedStore: IndexedStore {
     private static let longestPage: Int = 2000
 
     package func accounts(after cursor: PageCursor?, limit: Int) async throws -> Page<AccountListing> {
-        try await page(steps: 1, after: cursor, limit: limit, kinds: RowKind.accounts, filter: { _, _ in .all }) {
-            _, found in
+        try await page(steps: 1, after: cursor, limit: limit, kinds: RowKind.accounts, filters: { _, _ in [.all] }) {
+            _, found, _ in
             var listings: [AccountListing] = try found.filter { $0.id.service == SecretID.journalService }.map {
                 AccountListing(try AccountID(stored: $0.id.account), entry: try JournalEntry(encoded: $0.payload))
             }
             // An entry that is there is on some page. Only a record whose entry is not must stand for its account.
             let named: Set<AccountID> = Set(
                 found.filter { $0.id.category == .journaled }.compactMap { try? AccountID($0.id.account) })
-            let entered: Set<String> = Set(try await rows.open(named.map(SecretID.journal)).map(\.id.account))
+            let entered: Set<String> = Set(
+                try await rows.open(named.map(SecretID.journal)).filter { RowKind.accounts.contains($0.kind) }.map(
+                    \.id.account))
             listings += named.filter { !entered.contains($0.description) }.map { AccountListing($0, entry: nil) }
             return listings
         }
@@ -27,19 +29,28 @@ extension SealedStore: IndexedStore {
             selection.account == nil ? selection.attribute.map { AttributeIndex.service(for: $0, of: category) } : nil
         let isByName: Bool = attribute == nil && (selection.account != nil || selection.service != nil)
 
-        func filter(_ step: Int, _ keyset: Keyset) -> RowQuery.Filter {
-            if let account = selection.account { return .account(keyset.hash(account: account)) }
-            if isByName, let service = selection.service { return .service(keyset.hash(service: service)) }
-            if step == 1, let attribute { return .service(keyset.hash(service: attribute)) }
+        let (older, indexed): (RowKind, RowKind) = (
+            RowKind(of: category, isIndexed: false), RowKind(of: category, isIndexed: true)
+        )
+
+        func filters(_ step: Int, _ keyset: Keyset) -> [RowQuery.Filter] {
+            if let account = selection.account { return [.account(keyset.hash(account: account))] }
+            if isByName, let service = selection.service { return [.service(keyset.hash(service: service))] }
             // What is not in the index comes first, so that a row that is entered meanwhile is not missed.
-            return .kind(RowKind(of: category, isIndexed: step == 1).rawValue)
+            if let attribute { return [step == 0 ? .kind(older.rawValue) : .service(keyset.hash(service: attribute))] }
+            // A write can move a row to the other kind between two queries, either way.
+            return (older == indexed ? [older] : [older, indexed, older]).map { .kind($0.rawValue) }
         }
 
-        let steps: Int = isByName || category == .journaled ? 1 : 2
-        return try await page(steps: steps, after: cursor, limit: limit, kinds: nil, filter: filter) { step, found in
-            let isLead: Bool = step == 1 && attribute != nil
-            let candidates: [OpenRow] =
-                isLead ? try await rows.open(found.compactMap(AttributeIndex.target)).filter(\.isIndexed) : found
+        return try await page(
+            steps: attribute == nil ? 1 : 2, after: cursor, limit: limit, kinds: nil, filters: filters
+        ) {
+            step, found, isDamaged in
+            var candidates: [OpenRow] = found
+            if step == 1, let attribute {
+                candidates = try await rows.open(found.compactMap(AttributeIndex.target)).filter(\.isIndexed)
+                if isDamaged { candidates += try await recordsWithoutEntry(under: attribute, among: indexed) }
+            }
             return candidates.filter { $0.id.isListed && selection.matches($0.id, $0.details) }
                 .map { SecretListing(id: $0.id, details: $0.details) }
         }
@@ -53,30 +64,39 @@ extension SealedStore: IndexedStore {
         return found
     }
 
-    /// Goes through the rows of each step's filter, until `elements` has made something of them.
+    /// Goes through the rows of each step's filters, until `elements` has made something of them. It is told whether
+    /// any did not open.
     private func page<Element>(
         steps: Int, after cursor: PageCursor?, limit: Int, kinds: ClosedRange<Int>?,
-        filter: (Int, Keyset) -> RowQuery.Filter, elements: (Int, [OpenRow]) async throws -> [Element]
+        filters: (Int, Keyset) -> [RowQuery.Filter], elements: (Int, [OpenRow], Bool) async throws -> [Element]
     ) async throws -> Page<Element> {
         try PageCursor.check(limit: limit)
         let limit: Int = min(limit, Self.longestPage)
         var place: RowPlace? = try cursor.map(RowPlace.init)
         guard place?.step ?? 0 < steps else { throw PageCursor.malformed }
         var found: [Element] = []
-        while true {
+        reading: while true {
             let (step, wanted): (Int, Int) = (place?.step ?? 0, limit - found.count)
-            let answer: RowTable.Answer? = try await rows.ask {
-                RowQuery(filter: filter(step, $0), limit: wanted, after: place?.after ?? [], kinds: kinds)
+            guard let keyset = try await keeper.keyset() else { return Page(elements: [], next: nil) }
+            var merged: [[UInt8]: OpenRow?] = [:]
+            for filter in filters(step, keyset) {
+                let query: RowQuery = RowQuery(filter: filter, limit: wanted, after: place?.after ?? [], kinds: kinds)
+                guard let answer = try await rows.ask({ _ in query }) else { return Page(elements: [], next: nil) }
+                if answer.keyset.epoch != place?.epoch ?? keyset.epoch || answer.keyset.epoch != keyset.epoch {
+                    guard place == nil else { throw StoreError.rekeyedMeanwhile }
+                    continue reading
+                }
+                for row in answer.rows {
+                    let open: OpenRow? = try OpenRow(row, keyset: keyset)
+                    if let open { try rows.check.confirm(open, belongsTo: filter) }
+                    merged.updateValue(open, forKey: row.id)
+                }
             }
-            guard let answer else { return Page(elements: [], next: nil) }
-            let keyset: Keyset = answer.keyset
-            guard place?.epoch ?? keyset.epoch == keyset.epoch else { throw StoreError.rekeyedMeanwhile }
-            let opened: [OpenRow] = try answer.rows.compactMap { try OpenRow($0, keyset: keyset) }
-            let asked: RowQuery.Filter = filter(step, keyset)
-            for row in opened { try rows.check.confirm(row, belongsTo: asked) }
-            found += try await elements(step, opened)
-            if answer.rows.count == wanted, let last = answer.rows.last {
-                place = RowPlace(epoch: keyset.epoch, step: step, after: last.id)
+            let ids: ArraySlice<[UInt8]> = merged.keys.sorted { $0.lexicographicallyPrecedes($1) }.prefix(wanted)
+            let opened: [OpenRow] = ids.compactMap { merged[$0] ?? nil }
+            found += try await elements(step, opened, opened.count < ids.count)
+            if ids.count == wanted, let last = ids.last {
+                place = RowPlace(epoch: keyset.epoch, step: step, after: last)
             } else if step + 1 < steps {
                 place = RowPlace(epoch: keyset.epoch, step: step + 1, after: [])
             } else {

@@ -8,7 +8,8 @@ final class OpenRow: Sendable {
     /// What a journal row holds, in place of a value.
     let payload: [UInt8]
     let version: Int64
-    let isIndexed: Bool
+    /// Its high byte is not sealed.
+    let kind: Int
     let keyset: Keyset
     private let binding: [UInt8]
     private let value: [UInt8]
@@ -25,11 +26,13 @@ final class OpenRow: Sendable {
         details = try SecretDetails(from: &reader)
         payload = try reader.bytes()
         version = row.version
-        isIndexed = row.kind == RowKind.indexedItem.rawValue || row.kind == RowKind.indexedSnapshot.rawValue
+        kind = row.kind
         self.keyset = keyset
         binding = row.valueBinding(details)
         value = row.value
     }
+
+    var isIndexed: Bool { kind == RowKind.indexedItem.rawValue || kind == RowKind.indexedSnapshot.rawValue }
 
     var record: IndexedRecord {
         IndexedRecord(id: id, details: details, version: SecretVersion(stored: version), isIndexed: isIndexed)

@@ -23,6 +23,18 @@ final class RowCache: Sendable {
     private struct State {
         var accounts: [String: Account] = [:]
         var size: Int = 0
+        var offers: Int = 0
+        var lastTurnedAway: String = ""
+
+        /// Making room costs more than a query. So a full cache takes one newcomer in eight, and one that comes twice
+        /// in a row. What is read often still gets in soon.
+        mutating func admits(_ name: String) -> Bool {
+            if Sweep.isRunning { return size < capacity / 16 }
+            offers += 1
+            if size < capacity * 3 / 4 || offers % 8 == 0 || name == lastTurnedAway { return true }
+            lastTurnedAway = name
+            return false
+        }
     }
 
     private static let capacity: Int = 24 << 20
@@ -45,6 +57,7 @@ final class RowCache: Sendable {
     func remember(_ rows: Rows, of name: String, hash: [UInt8], version: UInt64) {
         state.withLock { state in
             let old: Account? = state.accounts[name]
+            guard old != nil || state.admits(name) else { return }
             var kept: Rows = []
             if let old, old.version == version, old.hash == hash {
                 kept = old.rows.suffix(Self.rowsPerAccount).filter { rows[service: $0.service] == nil }

@@ -11,15 +11,22 @@ final class CommitQueue: Sendable {
         let epoch: Int64
         let promise: Promise<RowChange.Outcome> = Promise()
         let since: SuspendingClock.Instant = .now
+        /// Only batches of one lot go together. A group that failed for the sake of one of them becomes two lots.
+        var lot: ObjectIdentifier?
+
+        var size: Int { changes.reduce(0) { $0 + ($1.row?.value.count ?? 0) } }
     }
 
     private struct State {
         var running: Int = 0
         var waiting: [Request] = []
+        /// The batches in a shared commit, each with its caller's reason for giving up since, if any.
+        var sent: [ObjectIdentifier: (any Error)?] = [:]
     }
 
     private static let mostChanges: Int = 256
-    private static let mostBytes: Int = 4 << 20
+    /// A large value goes alone, so that it takes no small change down with it on a full disk.
+    private static let mostBytes: Int = 256 << 10
 
     private let storage: any SealedStorage
     private let width: Int
@@ -77,18 +84,33 @@ final class CommitQueue: Sendable {
     }
 
     private func commit(_ group: [Request]) async {
-        do {
-            let outcome: RowChange.Outcome = try await send(group.flatMap(\.changes), epoch: group[0].epoch)
-            guard outcome == .conflict, group.count > 1 else {
-                for request in group { request.promise.settle(.success(outcome)) }
-                return
-            }
-            // Nothing was changed, and nothing says whose the conflict is.
-            await commit(Array(group[..<(group.count / 2)]))
-            await commit(Array(group[(group.count / 2)...]))
-        } catch {
-            for request in group { request.promise.settle(.failure(error)) }
+        let result: Result<RowChange.Outcome, any Error>
+        do { result = .success(try await send(group.flatMap(\.changes), epoch: group[0].epoch)) } catch {
+            result = .failure(error)
         }
+        // In these cases nothing was changed, and nothing says whose batch is the cause.
+        let isSplit: Bool =
+            switch result {
+            case .success(let outcome): outcome == .conflict && group.count > 1
+            case .failure(let error): (error as? StoreError)?.code == .damaged && group.count > 1
+            }
+        let settled: [(Request, Result<RowChange.Outcome, any Error>)] = state.withLock { state in
+            var (settled, again): ([(Request, Result<RowChange.Outcome, any Error>)], [Request]) = ([], [])
+            for (index, var request) in group.enumerated() {
+                let reason: (any Error)? = state.sent.removeValue(forKey: ObjectIdentifier(request.promise)) ?? nil
+                request.lot = ObjectIdentifier(group[index < group.count / 2 ? 0 : group.count / 2].promise)
+                if !isSplit {
+                    settled.append((request, result))
+                } else if let reason {
+                    settled.append((request, .failure(reason)))
+                } else {
+                    again.append(request)
+                }
+            }
+            state.waiting.insert(contentsOf: again, at: 0)
+            return settled
+        }
+        for (request, result) in settled { request.promise.settle(result) }
     }
 
     private func send(_ changes: [RowChange], epoch: Int64) async throws -> RowChange.Outcome {
@@ -105,29 +127,30 @@ final class CommitQueue: Sendable {
     /// The oldest batch and those that can go with it, or else nil, which gives up the turn.
     private func takeGroup() -> [Request]? {
         state.withLock { state in
-            guard let epoch = state.waiting.first?.epoch else {
+            guard let first = state.waiting.first else {
                 state.running -= 1
                 return nil
             }
             var (group, ids, bytes): ([Request], Set<[UInt8]>, Int) = ([], [], 0)
             state.waiting.removeAll { request in
-                guard ids.count < Self.mostChanges, bytes < Self.mostBytes, request.epoch == epoch,
+                guard ids.count < Self.mostChanges, group.isEmpty || bytes + request.size <= Self.mostBytes,
+                    request.epoch == first.epoch, request.lot == first.lot,
                     !request.changes.contains(where: { ids.contains($0.id) })
                 else { return false }
                 group.append(request)
-                for change in request.changes {
-                    ids.insert(change.id)
-                    bytes += change.row?.value.count ?? 0
-                }
+                ids.formUnion(request.changes.lazy.map(\.id))
+                bytes += request.size
                 return true
             }
+            for request in group { state.sent.updateValue(nil, forKey: ObjectIdentifier(request.promise)) }
             return group
         }
     }
 
     private func withdraw(_ promise: Promise<RowChange.Outcome>, with error: any Error) {
         let request: Request? = state.withLock { state in
-            state.waiting.firstIndex { $0.promise === promise }.map { state.waiting.remove(at: $0) }
+            if state.sent[ObjectIdentifier(promise)] != nil { state.sent[ObjectIdentifier(promise)] = .some(error) }
+            return state.waiting.firstIndex { $0.promise === promise }.map { state.waiting.remove(at: $0) }
         }
         request?.promise.settle(.failure(error))
     }

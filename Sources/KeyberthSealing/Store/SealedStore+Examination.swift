@@ -6,7 +6,12 @@ extension SealedStore: ExaminableStore, NamelessCountingStore {
     package func countNamelessRecords() async throws -> Int {
         var count: Int = 0
         try await rows.scan(
-            withValues: false, restart: { count = 0 }, visit: { if try OpenRow($0, keyset: $1) == nil { count += 1 } })
+            withValues: false, restart: { count = 0 },
+            visit: { row, keyset in
+                // A listing passes over a row whose kind is damaged, too.
+                guard row.kind != RowKind.indexEntry.rawValue else { return }
+                if try RowKind(rawValue: row.kind) == nil || OpenRow(row, keyset: keyset) == nil { count += 1 }
+            })
         return count
     }
 
@@ -93,7 +98,7 @@ extension SealedStore: ExaminableStore, NamelessCountingStore {
             }
             if AttributeIndex.isEntry(open.id) { return }
             let isFiled: Bool =
-                row.account == keyset.hash(account: open.id.account)
+                RowKind(rawValue: row.kind) != nil && row.account == keyset.hash(account: open.id.account)
                 && row.service == keyset.hash(service: open.id.service)
             guard isFiled else { return tally.names.append(open.id.account) }
             guard open.id.service != SecretID.journalService else {

@@ -1,5 +1,6 @@
 #if Sodium
 package import Keyberth
+import KeyberthSystem
 
 extension SealedStore: SessionShortcut {
     package var journal: any SessionJournal { SealedJournal(store: self) }
@@ -26,10 +27,12 @@ private struct SealedJournal: SessionJournal {
     func entry(for account: AccountID) async throws -> JournalEntry? { try await rows.find(.journal(account)).entry }
 
     func replace(_ old: JournalEntry?, with new: JournalEntry?, for account: AccountID) async throws -> Bool {
+        let deadline: Deadline = Deadline(after: store.keeper.timeout)
         while case let found = try await rows.find(.journal(account)), found.entry == old {
             // An entry can get a new version and stay the same.
             let change: StoreBatch.Entry = StoreBatch.Entry(new, for: account, expecting: found.expectation)
             if try await store.apply(StoreBatch(entries: [change])) { return true }
+            try deadline.checkAfterConflict()
         }
         return false
     }

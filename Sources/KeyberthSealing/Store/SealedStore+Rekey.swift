@@ -41,17 +41,19 @@ extension SealedStore: RekeyableStore {
     /// A row whose name was lost could not be filed under the new keys. Nothing can find, open or remove it any more.
     /// Returns the number of records, with those.
     private func discardNamelessRows() async throws -> Int {
-        var count: Int = 0
+        var (count, hasDiscarded): (Int, Bool) = (0, false)
 
         func discard(_ row: SealedRow, _ keyset: Keyset) async throws {
             let open: OpenRow? = try OpenRow(row, keyset: keyset)
             if open.map({ AttributeIndex.isEntry($0.id) }) != true { count += 1 }
             guard open == nil else { return }
+            hasDiscarded = true
             let removal: RowChange = RowChange(id: row.id, account: row.account, row: nil, expectedVersion: nil)
             _ = try await storage.apply([removal], epoch: keyset.epoch)
         }
 
         try await rows.scan(withValues: false, restart: { count = 0 }, visit: discard)
+        if hasDiscarded { try await restoreMissingEntries() }
         return count
     }
 

@@ -1,9 +1,16 @@
+package import KeyberthSystem
+
 extension SessionStorage {
     /// A list that meets this many rivals goes on step by step, where each step needs a shorter moment to itself.
     private static let commitAttempts: Int = 4
 
     /// The account's state in a store that has batches. Reading it first saves a use case its other reads.
-    func state(of account: AccountID) async throws -> AccountState? { try await batching?.state(of: account) }
+    func state(of account: AccountID) async throws -> AccountState? {
+        do { return try await batching?.state(of: account) } catch let error as StoreError where error.code == .damaged
+        {
+            return nil
+        }
+    }
 
     /// Applies the changes in one commit, and returns the state of `known`'s account after it. Where that cannot be,
     /// it applies them in order under `lock`, stops at the first that fails, and returns nil.
@@ -31,10 +38,12 @@ extension SessionStorage {
         async throws
     {
         let write: SessionChange = .write(record, to: .session(account, generation), details)
+        let deadline: Deadline = Deadline(after: timeout)
         while let state = try await state(of: account) {
             guard state.entry?.current == generation else { return }
             let changes: [SessionChange] = [.transition(account, { _ in }), write]
             if try await Transaction(changes, in: self, from: state)?.commit() != nil { return }
+            try deadline.checkAfterConflict()
         }
         try await apply(write)
     }
@@ -48,8 +57,10 @@ extension SessionStorage {
         switch change {
         case .transition(let account, let transition, let then):
             // Where a timed-out commit may still land, even a transition that changes nothing must refuse it.
+            let deadline: Deadline = Deadline(after: timeout)
             while let transaction = try await Transaction([change], in: self, from: nil) {
                 if try await transaction.commit() != nil { return }
+                try deadline.checkAfterConflict()
             }
             then(try await journal.update(account, transition))
         case .finish(let work, let generation, let account):
@@ -88,5 +99,12 @@ extension SessionStorage {
                 continue
             }
         }
+    }
+}
+
+extension Deadline {
+    /// Ends a loop that rivals keep sending round again.
+    package func checkAfterConflict() throws {
+        if hasPassed { throw StoreError.translate(missed(waitingFor: "other writers of this account to pause")) }
     }
 }

@@ -12,6 +12,7 @@ struct Transaction {
     private var accounts: [AccountID: Account] = [:]
     private var records: [SecretID: StoreBatch.Record] = [:]
     private var followUps: [(account: AccountID, run: (JournalEntry) -> Void)] = []
+    private var blanked: Set<Generation> = []
     private var onlyFinishesWork: Bool = true
 
     /// Returns nil if the store has no batches, or a step is not the store's to take, or no step needs the journal.
@@ -20,8 +21,13 @@ struct Transaction {
         self.storage = storage
         self.store = store
         self.known = known
-        for change in changes {
-            guard try await add(change) else { return nil }
+        do {
+            for change in changes {
+                guard try await add(change) else { return nil }
+            }
+        } catch let error as StoreError where error.code == .damaged {
+            // The steps read less, and one of them may be what mends it.
+            return nil
         }
         if accounts.isEmpty { return nil }
     }
@@ -47,6 +53,7 @@ struct Transaction {
             guard isApplied else { return nil }
         }
         for (account, followUp) in followUps { followUp(accounts[account]?.entry ?? .empty) }
+        for generation in blanked { await storage.ownSnapshots?.blankLatecomers(of: generation) }
         return states
     }
 
@@ -98,6 +105,7 @@ struct Transaction {
     private mutating func blank(_ generation: Generation, of id: AccountID) async throws -> Bool {
         guard let blanks = await storage.ownSnapshots?.blanks(for: generation) else { return false }
         for blank in blanks { records[blank.id] = blank }
+        blanked.insert(generation)
         return try await add(.finish([.snapshots], of: generation, id))
     }
 

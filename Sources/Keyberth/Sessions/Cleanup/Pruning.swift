@@ -20,21 +20,25 @@ struct Pruning {
         try await storage.fence.writing {
             var report: PruneReport = PruneReport()
             var time: ConfirmedTime = ConfirmedTime(in: storage)
-            let indexed: (any IndexedStore)? = storage.store as? any IndexedStore
-            try await storage.inventory.forEachAccountPage(needsRecords: false) { page in
-                for listing in page {
-                    guard let entry = listing.entry, !entry.hasPendingWork else { continue }
-                    try Task.checkCancellation()
-                    if try await forgetIfOver(entry, of: listing.account, by: &time) { report.journalEntries += 1 }
-                    guard indexed == nil, let generation = entry.current else { continue }
-                    if try await endIfExpired(listing.account, generation, by: &time) { report.sessions += 1 }
-                }
-            }
-            guard let indexed else { return report }
-            report.sessions = try await endSessionsByHint(by: &time)
-            try await indexed.indexOlderItems()
+            try await startingOverAtRekey { try await prune(by: &time, &report) }
             return report
         }
+    }
+
+    private func prune(by time: inout ConfirmedTime, _ report: inout PruneReport) async throws {
+        let indexed: (any IndexedStore)? = storage.store as? any IndexedStore
+        try await storage.inventory.forEachAccountPage(needsRecords: false) { page in
+            for listing in page {
+                guard let entry = listing.entry, !entry.hasPendingWork else { continue }
+                try Task.checkCancellation()
+                if try await forgetIfOver(entry, of: listing.account, by: &time) { report.journalEntries += 1 }
+                guard indexed == nil, let generation = entry.current else { continue }
+                if try await endIfExpired(listing.account, generation, by: &time) { report.sessions += 1 }
+            }
+        }
+        guard let indexed else { return }
+        try await endSessionsByHint(by: &time, counting: &report.sessions)
+        try await indexed.indexOlderItems()
     }
 
     private func forgetIfOver(_ entry: JournalEntry, of account: AccountID, by time: inout ConfirmedTime) async throws
@@ -49,8 +53,7 @@ struct Pruning {
     }
 
     /// Reads only the sessions whose listing says that they may be over, or does not say.
-    private func endSessionsByHint(by time: inout ConfirmedTime) async throws -> Int {
-        var count: Int = 0
+    private func endSessionsByHint(by time: inout ConfirmedTime, counting count: inout Int) async throws {
         try await storage.inventory.forEachPage(of: .journaled) { page in
             for listing in page where ExpiryHint(in: listing.details).map(mayBeOver) != false {
                 guard let account = try? AccountID(listing.id.account),
@@ -60,7 +63,6 @@ struct Pruning {
                 if try await endIfExpired(account, generation, by: &time) { count += 1 }
             }
         }
-        return count
     }
 
     private func mayBeOver(_ hint: ExpiryHint) -> Bool {

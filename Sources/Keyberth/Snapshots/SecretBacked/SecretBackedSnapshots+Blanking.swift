@@ -47,6 +47,14 @@ extension SecretBackedSnapshots {
         return isWritable && changes.allSatisfy(\.isBlank) ? changes.map(\.record) : nil
     }
 
+    /// Looks again after that commit. Release 1.0.0 publishes without touching the owner's entry, so the commit may
+    /// have passed one of its snapshots by. A publish that comes later still finds by itself that its owner has ended.
+    func blankLatecomers(of generation: Generation) async {
+        guard await blanks(for: generation)?.isEmpty != true else { return }
+        // A task of its own goes on even if the caller is cancelled.
+        await Task { try? await blank(ownedBy: SnapshotOwner(generation)) }.value
+    }
+
     /// Applies a batch of the sessions', and tells those who must hear of any blanks in it.
     func commit(_ batch: StoreBatch, to store: any BatchingStore) async throws -> Bool {
         let blanked: [WidgetID] = try batch.records.filter { $0.id.category == .snapshot }.map {

@@ -33,7 +33,7 @@ struct SecretBackedSnapshots: WidgetSnapshotStore {
                 let next: WidgetSnapshot = try await snapshot.succeeding(previous?.snapshot)
                 guard try await records.write(next, to: widget, over: previous?.version) else { continue }
                 // A sign-out may have slipped in: one in a single commit takes no lock, and a lock can be lost.
-                guard try await snapshot.owner?.isCurrent?() == false else { return next }
+                guard let owner = snapshot.owner, try await hasEnded(owner) else { return next }
                 try await blank(widget, ownedBy: next.owner)
                 throw WidgetSnapshot.ownerHasEnded
             }
@@ -67,6 +67,18 @@ struct SecretBackedSnapshots: WidgetSnapshotStore {
         try await locks.withLock("snapshots", waiting: records.timeout, for: "another process to finish its snapshot") {
             try await records.signalling(body)
         }
+    }
+
+    /// It renews the owner's entry first, which makes a sign-out that is under way look for snapshots again.
+    private func hasEnded(_ owner: SnapshotOwner) async throws -> Bool {
+        if let indexed, let account = owner.account, records.owners != nil,
+            case let state = try await indexed.state(of: account), state.entry?.current == owner.generation
+        {
+            // If this is refused, a rival has renewed the entry or ended the session.
+            _ = try await indexed.apply(
+                StoreBatch(entries: [StoreBatch.Entry(state.entry, for: account, expecting: state.version)]))
+        }
+        return try await owner.isCurrent?() == false
     }
 
     /// Returns nil if the old snapshot cannot be read, or the owner is not plainly signed in to this store.

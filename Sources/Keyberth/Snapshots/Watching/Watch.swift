@@ -123,6 +123,8 @@ final class Watch: Sendable {
                         try await toleratingDamage { try await store.read(widget) }
                     }
                 var version: Int? = versions?[widget]
+                // It has appeared since, and would get the same version again by being removed.
+                if version == 0, outcome != .missing { version = nil }
                 if case .temporarilyUnavailable(let reason) = outcome, !reason.needsUnlock {
                     version = nil
                     if reason.error.isStall { stall.withLock { $0 = outcome } }

@@ -8,7 +8,8 @@ package protocol WatchedSnapshots: Sendable {
     /// Signals after which any read may give another answer, and signals after which only those with a new version do.
     func signals() async throws -> (all: ChangeSignals?, some: ChangeSignals?)
 
-    /// For each widget, a number that changes when its snapshot does. Nil if that takes as long as reading them.
+    /// For each widget, a number that changes when its snapshot does, and is 0 while it has none.
+    /// Nil if that takes as long as reading them.
     func versions(of widgets: [WidgetID]) async throws -> [WidgetID: Int]?
 }
 
