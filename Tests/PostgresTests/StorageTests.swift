@@ -100,6 +100,7 @@ import Testing
                 PREPARE q AS \(query.sql); EXPLAIN EXECUTE q(\(query.parameters.map { _ in "NULL" }.joined(separator: ",")))
                 """)
             let used = plan.matches(of: /using keyberth_(rows_\w+)/).map { String($0.1) }
+            #expect(!plan.contains("Filter: (id = ANY"), "\(plan)")
             #expect(used == indexes && !plan.contains("Seq Scan"), "\(plan)")
         }
     }

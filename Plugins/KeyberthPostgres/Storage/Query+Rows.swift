@@ -16,9 +16,14 @@ extension Query {
         Query("SELECT epoch FROM keyberth_stores WHERE store = $1::text", store)
     }
 
+    /// It looks each id up by itself. Planned while nothing was staged, `source = ANY` would read all that is.
     static func discardStaged(_ ids: [[UInt8]], in store: String) -> Query {
         Query(
-            "DELETE FROM keyberth_staged WHERE store = $1::text AND source = ANY ($2::bytea[])", store, ByteArrays(ids))
+            """
+            DELETE FROM keyberth_staged WHERE ctid = ANY (ARRAY(
+                SELECT (SELECT ctid FROM keyberth_staged WHERE store = $1::text AND source = wanted)
+                FROM unnest($2::bytea[]) AS wanted))
+            """, store, ByteArrays(ids))
     }
 
     /// It changes or finds one row if the expected version is right, and otherwise none.

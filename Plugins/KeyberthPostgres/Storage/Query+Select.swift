@@ -2,11 +2,11 @@
 import KeyberthSealing
 
 /// The statements that read rows. Where one says `IS NOT DISTINCT FROM`, that keeps the planner off the primary key,
-/// which would have it read the whole store.
+/// which would have it read the whole store. So would `id = ANY`, in a plan that was made while the table was small.
 extension Query {
     /// Each result has a row's seven columns and then the epoch. If no row matches, one result has the epoch alone.
     static func select(_ query: RowQuery, in store: String) -> Query {
-        let (values, ids): (Int64, ByteArrays) = (query.needsValues ? 1 : 0, ByteArrays(query.ids))
+        let (values, ids): (Int64, ByteArrays) = (query.needsValues ? 1 : 0, ByteArrays(Array(Set(query.ids))))
         let kinds: ClosedRange<Int> = query.kinds ?? Int(Int16.min)...Int(Int16.max)
         let limit: Int64 = Int64(query.limit ?? .max)
         switch query.filter {
@@ -22,7 +22,8 @@ extension Query {
                 """
                 SELECT id, service, account, kind, version, details, CASE $2::bigint WHEN 1 THEN value ELSE '' END, epoch
                 FROM keyberth_stores s LEFT JOIN (
-                    SELECT * FROM keyberth_rows WHERE store = $1::text AND id = ANY ($3::bytea[])
+                    SELECT named.* FROM unnest($3::bytea[]) AS wanted,
+                        LATERAL (SELECT * FROM keyberth_rows WHERE store = $1::text AND id = wanted LIMIT 1) AS named
                     UNION ALL SELECT * FROM keyberth_rows
                     WHERE account = $4::bytea AND kind BETWEEN $5::bigint AND $6::bigint AND id <> ALL ($3)
                         AND store IS NOT DISTINCT FROM $1
@@ -40,14 +41,15 @@ extension Query {
 
     private static func walk(_ query: RowQuery, kinds: ClosedRange<Int>, limit: Int64, in store: String) -> Query {
         Query(
-            inOrder, store, Int64(query.needsValues ? 1 : 0), ByteArrays(query.ids), query.after, limit,
+            inOrder, store, Int64(query.needsValues ? 1 : 0), ByteArrays(Array(Set(query.ids))), query.after, limit,
             Int64(kinds.lowerBound), Int64(kinds.upperBound))
     }
 
     private static let byAccount: StaticString = """
         SELECT id, service, account, kind, version, details, CASE $2::bigint WHEN 1 THEN value ELSE '' END, epoch
         FROM keyberth_stores s LEFT JOIN (
-            SELECT * FROM keyberth_rows WHERE store = $1::text AND id = ANY ($3::bytea[])
+            SELECT named.* FROM unnest($3::bytea[]) AS wanted,
+                LATERAL (SELECT * FROM keyberth_rows WHERE store = $1::text AND id = wanted LIMIT 1) AS named
             UNION ALL (SELECT * FROM keyberth_rows WHERE account = $6::bytea AND store IS NOT DISTINCT FROM $1
                 AND id > $4::bytea ORDER BY id LIMIT $5::bigint)
         ) r ON true WHERE s.store = $1 ORDER BY id
@@ -56,7 +58,8 @@ extension Query {
     private static let byService: StaticString = """
         SELECT id, service, account, kind, version, details, CASE $2::bigint WHEN 1 THEN value ELSE '' END, epoch
         FROM keyberth_stores s LEFT JOIN (
-            SELECT * FROM keyberth_rows WHERE store = $1::text AND id = ANY ($3::bytea[])
+            SELECT named.* FROM unnest($3::bytea[]) AS wanted,
+                LATERAL (SELECT * FROM keyberth_rows WHERE store = $1::text AND id = wanted LIMIT 1) AS named
             UNION ALL (SELECT * FROM keyberth_rows WHERE service = $6::bytea AND store IS NOT DISTINCT FROM $1
                 AND id > $4::bytea ORDER BY id LIMIT $5::bigint)
         ) r ON true WHERE s.store = $1 ORDER BY id
@@ -65,7 +68,8 @@ extension Query {
     private static let pending: StaticString = """
         SELECT id, service, account, kind, version, details, CASE $2::bigint WHEN 1 THEN value ELSE '' END, epoch
         FROM keyberth_stores s LEFT JOIN (
-            SELECT * FROM keyberth_rows WHERE store = $1::text AND id = ANY ($3::bytea[])
+            SELECT named.* FROM unnest($3::bytea[]) AS wanted,
+                LATERAL (SELECT * FROM keyberth_rows WHERE store = $1::text AND id = wanted LIMIT 1) AS named
             UNION ALL (SELECT * FROM keyberth_rows WHERE kind = 4 AND store IS NOT DISTINCT FROM $1
                 AND id > $4::bytea ORDER BY id LIMIT $5::bigint)
         ) r ON true WHERE s.store = $1 ORDER BY id
@@ -74,7 +78,8 @@ extension Query {
     private static let byKind: StaticString = """
         SELECT id, service, account, kind, version, details, CASE $2::bigint WHEN 1 THEN value ELSE '' END, epoch
         FROM keyberth_stores s LEFT JOIN (
-            SELECT * FROM keyberth_rows WHERE store = $1::text AND id = ANY ($3::bytea[])
+            SELECT named.* FROM unnest($3::bytea[]) AS wanted,
+                LATERAL (SELECT * FROM keyberth_rows WHERE store = $1::text AND id = wanted LIMIT 1) AS named
             UNION ALL (SELECT * FROM keyberth_rows WHERE store = $1 AND kind = $6::bigint AND kind IN (0, 1, 256, 257)
                 AND id > $4::bytea ORDER BY id LIMIT $5::bigint)
         ) r ON true WHERE s.store = $1 ORDER BY id
@@ -83,7 +88,8 @@ extension Query {
     private static let inOrder: StaticString = """
         SELECT id, service, account, kind, version, details, CASE $2::bigint WHEN 1 THEN value ELSE '' END, epoch
         FROM keyberth_stores s LEFT JOIN (
-            SELECT * FROM keyberth_rows WHERE store = $1::text AND id = ANY ($3::bytea[])
+            SELECT named.* FROM unnest($3::bytea[]) AS wanted,
+                LATERAL (SELECT * FROM keyberth_rows WHERE store = $1::text AND id = wanted LIMIT 1) AS named
             UNION ALL (SELECT * FROM keyberth_rows WHERE store = $1 AND kind BETWEEN $6::bigint AND $7::bigint
                 AND id > $4::bytea ORDER BY id LIMIT $5::bigint)
         ) r ON true WHERE s.store = $1 ORDER BY id
