@@ -48,9 +48,11 @@ public struct SecretItems: Sendable {
 
     /// Lists the matching items, ordered by service and account, without reading their values.
     public func list(matching query: SecretQuery = SecretQuery()) async throws -> [SecretListing] {
-        let found: [SecretListing] = try await reading(keepingIf: { !$0.isEmpty }) {
-            try await Page.all { try await page(matching: query, after: $0, limit: nil) }
-        }
+        let found: [SecretListing] = try await reading(
+            keepingIf: { !$0.isEmpty },
+            {
+                try await Page.all { try await page(matching: query, after: $0, limit: nil) }
+            })
         return Dictionary(found.map { ($0.id, $0) }) { $1 }.values.sorted {
             ($0.id.service, $0.id.account) < ($1.id.service, $1.id.account)
         }
@@ -60,9 +62,11 @@ public struct SecretItems: Sendable {
     public func list(matching query: SecretQuery = SecretQuery(), after cursor: PageCursor?, limit: Int) async throws
         -> Page<SecretListing>
     {
-        try await reading(keepingIf: { !$0.elements.isEmpty }) {
-            try await page(matching: query, after: cursor, limit: limit)
-        }
+        try await reading(
+            keepingIf: { !$0.elements.isEmpty },
+            {
+                try await page(matching: query, after: cursor, limit: limit)
+            })
     }
 
     /// Reads the first item that ``list(matching:)`` would give.

@@ -5,20 +5,22 @@ extension SealedStore: IndexedStore {
     private static let longestPage: Int = 2000
 
     package func accounts(after cursor: PageCursor?, limit: Int) async throws -> Page<AccountListing> {
-        try await page(steps: 1, after: cursor, limit: limit, kinds: RowKind.accounts, filters: { _, _ in [.all] }) {
-            _, found, _ in
-            var listings: [AccountListing] = try found.filter { $0.id.service == SecretID.journalService }.map {
-                AccountListing(try AccountID(stored: $0.id.account), entry: try JournalEntry(encoded: $0.payload))
-            }
-            // An entry that is there is on some page. Only a record whose entry is not must stand for its account.
-            let named: Set<AccountID> = Set(
-                found.filter { $0.id.category == .journaled }.compactMap { try? AccountID($0.id.account) })
-            let entered: Set<String> = Set(
-                try await rows.open(named.map(SecretID.journal)).filter { RowKind.accounts.contains($0.kind) }.map(
-                    \.id.account))
-            listings += named.filter { !entered.contains($0.description) }.map { AccountListing($0, entry: nil) }
-            return listings
-        }
+        try await page(
+            steps: 1, after: cursor, limit: limit, kinds: RowKind.accounts, filters: { _, _ in [.all] },
+            elements: {
+                _, found, _ in
+                var listings: [AccountListing] = try found.filter { $0.id.service == SecretID.journalService }.map {
+                    AccountListing(try AccountID(stored: $0.id.account), entry: try JournalEntry(encoded: $0.payload))
+                }
+                // An entry that is there is on some page. Only a record whose entry is not must stand for its account.
+                let named: Set<AccountID> = Set(
+                    found.filter { $0.id.category == .journaled }.compactMap { try? AccountID($0.id.account) })
+                let entered: Set<String> = Set(
+                    try await rows.open(named.map(SecretID.journal)).filter { RowKind.accounts.contains($0.kind) }.map(
+                        \.id.account))
+                listings += named.filter { !entered.contains($0.description) }.map { AccountListing($0, entry: nil) }
+                return listings
+            })
     }
 
     package func page(of selection: ListSelection, after cursor: PageCursor?, limit: Int) async throws -> Page<

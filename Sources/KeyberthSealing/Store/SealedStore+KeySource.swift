@@ -44,9 +44,11 @@ extension SealedStore: KeySourceChangingStore {
 
     private func holdsItemThatRequiresPassphrase() async throws -> Bool {
         var holds: Bool = false
-        try await Page.forEach({ try await page(of: ListSelection(.item), after: $0, limit: Inventory.pageSize) }) {
-            holds = holds || $0.contains(where: \.details.requiresPassphrase)
-        }
+        try await Page.forEach(
+            { try await page(of: ListSelection(.item), after: $0, limit: Inventory.pageSize) },
+            visit: {
+                holds = holds || $0.contains(where: \.details.requiresPassphrase)
+            })
         return holds
     }
 

@@ -49,10 +49,12 @@ struct PageChecks {
         _ page: (PageCursor?, Int) async throws -> Page<Name>, among own: [Name], toHold expected: ArraySlice<Name>
     ) async throws {
         var found: [Name] = []
-        try await Page.forEach({ try await page($0, Self.limit) }) { names in
-            try expect(names.count <= Self.limit, "no page is over its limit")
-            found += names.filter(own.contains)
-        }
+        try await Page.forEach(
+            { try await page($0, Self.limit) },
+            visit: { names in
+                try expect(names.count <= Self.limit, "no page is over its limit")
+                found += names.filter(own.contains)
+            })
         try expect(found.count == expected.count && Set(found) == Set(expected), "the pages hold each name once")
         try await expect("a limit of zero", throws: .invalidInput) { try await page(nil, 0) }
         try await expect("a made-up cursor", throws: .invalidInput) { try await page(PageCursor("?"), Self.limit) }

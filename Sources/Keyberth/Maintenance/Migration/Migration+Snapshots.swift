@@ -8,39 +8,41 @@ extension Migration {
     func moveSnapshots(_ report: inout MigrationReport) async throws {
         guard source.snapshotLocation != target.snapshotLocation else { return }
         let accounts: AccountLookup = try await AccountLookup(in: target.storage)
-        try await Page.forEach({ try await source.snapshots.widgets(after: $0, limit: Self.snapshotsPerPage) }) {
-            page in
-            var (readable, newer, size): ([WidgetID], [WidgetID: WidgetSnapshot], Int) = ([], [:], 0)
-            for widget in page {
-                let present: WidgetSnapshot? = try await target.intactSnapshot(widget)
-                guard var snapshot = try await source.intactSnapshot(widget) else {
-                    report.skipped.append(SkippedItem(Self.name(of: widget), because: "It is damaged."))
-                    continue
+        try await Page.forEach(
+            { try await source.snapshots.widgets(after: $0, limit: Self.snapshotsPerPage) },
+            visit: {
+                page in
+                var (readable, newer, size): ([WidgetID], [WidgetID: WidgetSnapshot], Int) = ([], [:], 0)
+                for widget in page {
+                    let present: WidgetSnapshot? = try await target.intactSnapshot(widget)
+                    guard var snapshot = try await source.intactSnapshot(widget) else {
+                        report.skipped.append(SkippedItem(Self.name(of: widget), because: "It is damaged."))
+                        continue
+                    }
+                    readable.append(widget)
+                    guard snapshot.revision > present?.revision ?? -1 else { continue }
+                    if let generation = snapshot.owner?.generation {
+                        snapshot.owner = try await accounts.owner(generation)
+                        if snapshot.owner == nil { snapshot = snapshot.blanked() }
+                    }
+                    newer[widget] = snapshot
+                    size += snapshot.content.count
+                    guard size >= Self.bytesAtOnce else { continue }
+                    try await publish(exchange(&newer, with: [:]), &report)
+                    size = 0
                 }
-                readable.append(widget)
-                guard snapshot.revision > present?.revision ?? -1 else { continue }
-                if let generation = snapshot.owner?.generation {
-                    snapshot.owner = try await accounts.owner(generation)
-                    if snapshot.owner == nil { snapshot = snapshot.blanked() }
+                try await publish(newer, &report)
+                var moved: [WidgetID: WidgetSnapshot?] = [:]
+                for widget in readable {
+                    // Each publish takes a new revision. So if the two are equal, the settings spell one store in two ways.
+                    let arrived: Int64? = try await target.intactSnapshot(widget)?.revision
+                    if try await source.intactSnapshot(widget)?.revision != arrived {
+                        moved.updateValue(nil, forKey: widget)
+                    }
                 }
-                newer[widget] = snapshot
-                size += snapshot.content.count
-                guard size >= Self.bytesAtOnce else { continue }
-                try await publish(exchange(&newer, with: [:]), &report)
-                size = 0
-            }
-            try await publish(newer, &report)
-            var moved: [WidgetID: WidgetSnapshot?] = [:]
-            for widget in readable {
-                // Each publish takes a new revision. So if the two are equal, the settings spell one store in two ways.
-                let arrived: Int64? = try await target.intactSnapshot(widget)?.revision
-                if try await source.intactSnapshot(widget)?.revision != arrived {
-                    moved.updateValue(nil, forKey: widget)
-                }
-            }
-            if !moved.isEmpty { try await source.snapshots.replace(moved) }
-            report.snapshots += moved.count
-        }
+                if !moved.isEmpty { try await source.snapshots.replace(moved) }
+                report.snapshots += moved.count
+            })
     }
 
     private static func name(of widget: WidgetID) -> String { "snapshot \(Text.quoted(widget.description))" }
