@@ -51,7 +51,7 @@ soak-refresh: test-products ## Signal, pause and cut off refreshing commands 300
 
 fuzz: ## Fuzz each parser for FUZZ_SECONDS, or only those in FUZZ_TARGETS
 	@$(SETUP) build
-	swift build $(FUZZ) --target KeyberthCLI
+	swift build $(FUZZ) --target KeyberthCommand
 	scripts/fuzz.sh .build/fuzz/release $(FUZZ_SECONDS) $(FUZZ_TARGETS)
 
 # This looks for bad accesses to memory. Leak detection is off.
