@@ -28,7 +28,8 @@ func tests(_ name: String, _ dependencies: [Target.Dependency] = []) -> Target {
 
 let domain: [Target.Dependency] = ["Keyberth", "KeyberthSystem"]
 let plugins: [Target.Dependency] = [
-    "KeyberthVault", "KeyberthSecretService", "KeyberthPreferences", "KeyberthPostgres",
+    "KeyberthVault", "KeyberthSecretService", "KeyberthPreferences", "KeyberthPostgres", "KeyberthTPM", "KeyberthPortal",
+    "KeyberthPolkit",
 ]
 let baselines: [Target.Dependency] = [
     library("CSodium", for: ["Sodium"]), library("CPostgres", for: ["Postgres"]),
@@ -36,7 +37,7 @@ let baselines: [Target.Dependency] = [
 let products: [String] = [
     "Keyberth", "KeyberthVault", "KeyberthSecretService", "KeyberthPreferences", "KeyberthPostgres", "KeyberthFiles",
     "KeyberthBackup", "KeyberthOAuth", "KeyberthLogind", "KeyberthTesting", "KeyberthSealing",
-    "KeyberthServer", "KeyberthCLI",
+    "KeyberthServer", "KeyberthCLI", "KeyberthTPM", "KeyberthPortal", "KeyberthPolkit",
 ]
 
 let package: Package = Package(
@@ -49,7 +50,7 @@ let package: Package = Package(
     traits: [
         .default(enabledTraits: ["SecretService", "Vault", "Postgres"]),
         .trait(
-            name: "SecretService", description: "The keyring backend and logind; loads libsecret at run time.",
+            name: "SecretService", description: "The keyring, logind, polkit and the portal; loads GLib at run time.",
             enabledTraits: ["Sodium"]),
         .trait(name: "Vault", description: "The vault backend; needs SQLite.", enabledTraits: ["Sodium"]),
         .trait(name: "Postgres", description: "The PostgreSQL backend; needs libpq.", enabledTraits: ["Sodium"]),
@@ -85,6 +86,9 @@ let package: Package = Package(
             ["KeyberthBus", library("CSecret", for: ["SecretService"]), library("CSodium", for: ["SecretService"])]),
         outside("KeyberthPreferences", []),
         outside("KeyberthPostgres", ["KeyberthSealing", library("CPostgres", for: ["Postgres"])]),
+        outside("KeyberthTPM", ["KeyberthSealing"]),
+        outside("KeyberthPortal", ["KeyberthSealing", "KeyberthBus", library("CSodium", for: ["SecretService"])]),
+        outside("KeyberthPolkit", ["KeyberthBus"]),
 
         module("KeyberthHarness", domain + ["KeyberthBus"], in: "Benchmarks"),
         .executableTarget(
@@ -103,6 +107,7 @@ let package: Package = Package(
             path: "Tests/Worker"),
         tests("KeyberthTests"),
         tests("VaultTests"),
+        tests("KeySourceTests", ["KeyberthBackup"]),
         tests("SecretServiceTests", ["KeyberthLogind"]),
         tests("PreferencesTests"),
         tests("PostgresTests"),

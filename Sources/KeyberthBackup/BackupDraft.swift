@@ -11,14 +11,14 @@ final class BackupDraft: @unchecked Sendable {
     private let header: BackupHeader
     private let stream: SecretStream
 
-    static func start(at path: String, passphrase: Secret, timeout: Duration) async throws -> BackupDraft {
+    static func start(at path: String, version: UInt8, passphrase: Secret, timeout: Duration) async throws -> BackupDraft {
         let queue: BlockingQueue = BlockingQueue(path)
         return try await queue.perform(within: timeout + BackupHeader.stretchTimeout) { _ in
-            try BackupDraft(path, passphrase: passphrase, queue: queue, timeout: timeout)
+            try BackupDraft(path, version: version, passphrase: passphrase, queue: queue, timeout: timeout)
         }
     }
 
-    private init(_ path: String, passphrase: Secret, queue: BlockingQueue, timeout: Duration) throws {
+    private init(_ path: String, version: UInt8, passphrase: Secret, queue: BlockingQueue, timeout: Duration) throws {
         if let status = try FileStatus.of(path), !status.isRegular || status.size > 0,
             try !status.isRegular || OpenFile.reading(path)?.read(upTo: BackupHeader.magic.count) != BackupHeader.magic
         {
@@ -26,7 +26,7 @@ final class BackupDraft: @unchecked Sendable {
         }
         let stretch: PassphraseStretch = PassphraseStretch()
         stream = SecretStream(sealingWith: try stretch.key(from: passphrase))
-        header = BackupHeader(stretch: stretch, streamHeader: stream.header)
+        header = BackupHeader(version: version, stretch: stretch, streamHeader: stream.header)
         draft = try AtomicFile(path, underLock: false)
         try draft.file.write(header.bytes)
         self.queue = queue

@@ -22,7 +22,7 @@ package enum BackupRecord: Equatable, Sendable {
                 let id: SecretID = try SecretID(service: try reader.text(), account: try reader.text())
                 let details: SecretDetails = try SecretDetails(from: &reader)
                 let value: Secret = try reader.secret()
-                guard id.travelsAsItem, !details.thisDeviceOnly, value.count <= Limits.secret else { throw Self.damage }
+                guard id.travelsAsItem, value.count <= Limits.secret else { throw Self.damage }
                 self = .item(id, details, value: value)
             case 2:
                 let account: AccountID = try AccountID(try reader.text())

@@ -4,10 +4,12 @@ import Keyberth
 /// Brings back an exported session under its own generation, unless the journal knows better.
 struct SessionRestoring {
     let storage: SessionStorage
+    /// Otherwise the configuration says whether the session is kept to this device.
+    let isPortable: Bool
 
     func run(_ record: SessionRecord, of account: AccountID, _ generation: Generation) async throws -> ImportOutcome {
         var details: SecretDetails = storage.details(for: record.session)
-        details.thisDeviceOnly = false
+        if isPortable { details.thisDeviceOnly = false }
         return try await storage.journal.withLock(
             generation.workLock, waiting: storage.timeout, for: "a refresh of this session"
         ) {

@@ -5,7 +5,7 @@ extension Stores {
     /// Adds what an export holds and the store lacks. It verifies the whole file before it changes anything.
     ///
     /// Nothing intact is replaced, and an account that has signed out or signed in anew stays as it is. The store
-    /// must be unlocked. After a failure or a kill, call it again.
+    /// must be unlocked. A device-only item stays so, unless the store is shared. After a failure or a kill, call it again.
     @discardableResult
     public func importBackup(
         from path: String, passphrase: Secret, progress: @Sendable (WorkProgress) -> Void = { _ in }
@@ -26,7 +26,7 @@ extension Stores {
                 report.count(try await restore(value, to: id, details: details), of: id)
             case .session(let account, let generation, let session):
                 let outcome: ImportOutcome = try await storage.fence.writing {
-                    try await SessionRestoring(storage: storage).run(session, of: account, generation)
+                    try await SessionRestoring(storage: storage, isPortable: file.isPortable).run(session, of: account, generation)
                 }
                 report.count(outcome, of: .session(account, generation))
             case .start, .end:
@@ -46,6 +46,8 @@ extension Stores {
         if details.hasExpired(at: configuration.now()) { return .skipped("It has expired.") }
         var expected: SecretVersion? = .absent
         var details: SecretDetails = details
+        // Whoever made the export has let the item leave its device.
+        if secrets.capabilities.thisDeviceOnly == .unsupported { details.thisDeviceOnly = false }
         do {
             if let stored = try await secrets.readAny(id).get() { return stored.value == value ? .unchanged : kept }
             // An item that has expired may still be stored.
@@ -76,8 +78,9 @@ enum ImportOutcome {
 extension ImportReport {
     fileprivate mutating func count(_ outcome: ImportOutcome, of id: SecretID) {
         switch outcome {
+        case .added where id.isFileKey: if !id.isCurrentFileKey { fileKeys += 1 }
         case .added: if id.generation == nil { items += 1 } else { sessions += 1 }
-        case .unchanged: unchanged += 1
+        case .unchanged: if !id.isCurrentFileKey { unchanged += 1 }
         case .skipped(let reason): skipped.append(SkippedItem(id, because: reason))
         }
     }

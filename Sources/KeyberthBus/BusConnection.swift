@@ -53,6 +53,8 @@ public final class BusConnection: Sendable {
     }
 
     public var isClosed: Bool { inbox.isClosed }
+    /// The name that the bus has given this connection.
+    public var uniqueName: String { loop.glib.bus.uniqueName(object.pointer).map { String(cString: $0) } ?? "" }
 
     /// Sends a call without waiting. A cancelled task sends nothing.
     public func send(_ call: BusCall, to destination: String) throws -> Pending {
@@ -64,6 +66,14 @@ public final class BusConnection: Sendable {
         defer { glib.release(message) }
         if !call.arguments.isEmpty {
             glib.variant.lend(.structure(call.arguments)) { glib.bus.setBody(message, $0) }
+        }
+        if !call.files.isEmpty {
+            let list: CPointer = glib.bus.newFileList()
+            defer { glib.release(list) }
+            guard call.files.allSatisfy({ glib.bus.addFile(list, $0, nil) >= 0 }) else {
+                throw BusError(name: "", description: "the process has too many open files")
+            }
+            glib.bus.setFileList(message, list)
         }
         return Pending(message, on: self)
     }

@@ -7,6 +7,8 @@ public struct BusCall: Sendable {
     let interface: String
     let member: String
     let arguments: [BusValue]
+    /// The descriptors to send a copy of.
+    public var files: [Int32] = []
 
     public init(_ path: String, _ interface: String, _ member: String, _ arguments: BusValue...) {
         self.init(path, interface, member, arguments: arguments)

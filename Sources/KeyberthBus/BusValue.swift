@@ -1,11 +1,13 @@
 #if SecretService
-/// A D-Bus value, of the types that the Secret Service and logind use.
+/// A D-Bus value, of the types that the Secret Service, logind, polkit and the portal use.
 public enum BusValue: Sendable, Equatable {
     case bool(Bool)
     case int32(Int32)
     case uint32(UInt32)
     case int64(Int64)
     case uint64(UInt64)
+    /// The position of a file among those that a call sends.
+    case file(Int32)
     case string(String)
     case path(String)
     case bytes([UInt8])

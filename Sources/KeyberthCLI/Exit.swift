@@ -8,7 +8,7 @@ enum ExitCode: Int32, CaseIterable {
         switch code {
         case .invalidInput, .tooLarge, .configuration, .unsupported, .notInitialized, .migrated: self = .usage
         case .signedOut, .missing: self = .missing
-        case .locked, .beforeFirstUnlock: self = .locked
+        case .locked, .beforeFirstUnlock, .promptNotAllowed, .noAgent, .noPolicy, .notAuthenticated: self = .locked
         case .unreachable, .timedOut: self = .unreachable
         case .damaged, .wrongKey, .keyUnavailable, .newerFormat: self = .damaged
         default: self = .failure
@@ -21,7 +21,7 @@ enum ExitCode: Int32, CaseIterable {
         case .failure: "another failure"
         case .usage: "bad usage, configuration or input"
         case .missing: "missing, or signed out"
-        case .locked: "locked"
+        case .locked: "locked, or the user's presence was not confirmed"
         case .unreachable: "unreachable, or timed out"
         case .damaged: "damaged data, or a wrong or lost key"
         }

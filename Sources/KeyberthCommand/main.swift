@@ -1,16 +1,19 @@
 import Keyberth
 import KeyberthCLI
+import KeyberthPolkit
+import KeyberthPortal
 import KeyberthPostgres
 import KeyberthPreferences
 import KeyberthSecretService
+import KeyberthTPM
 import KeyberthVault
 
 var plugins: [StorePlugin] = [.preferences]
 #if Vault
-plugins.append(.vault)
+plugins += [.vault, .tpm]
 #endif
 #if SecretService
-plugins.append(.secretService)
+plugins += [.secretService, .portal, .polkit]
 #endif
 #if Postgres
 plugins.append(.postgres)

@@ -20,6 +20,7 @@ public struct BackendContext: Sendable {
     /// Whether the store is for snapshots, while the sessions are in another.
     public internal(set) var holdsOnlySnapshots: Bool = false
 
+    package let isSharedGroup: Bool
     package let plugins: [StorePlugin]
     /// Whether the sessions are on a server, so that the process can do without folders of its own.
     let mayLackFolders: Bool
@@ -49,6 +50,7 @@ public struct BackendContext: Sendable {
         }
 
         mayLackFolders = isShared
+        isSharedGroup = sharedGroup != nil
         (dataFolder, keyFolder) = (try folder(in: folders.data), try folder(in: folders.state))
         environment = configuration.environment
         timeout = configuration.timeout.bounded

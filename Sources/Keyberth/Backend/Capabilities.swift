@@ -20,6 +20,9 @@ public struct Capabilities: Hashable, Sendable {
     public var thisDeviceOnly: Enforcement = .unsupported
     /// How an item is kept behind a passphrase.
     public var requiresPassphrase: Enforcement = .unsupported
+    /// How an item is kept from being read without the user. ``SecretItems`` does the asking, so a backend need only
+    /// keep the item's attributes, and store it so that release 1.0.0 cannot read it.
+    public var requiresPresence: Enforcement = .unsupported
     /// How access groups are kept apart.
     public var accessGroups: Enforcement = .advisory
 
@@ -47,6 +50,9 @@ public struct Capabilities: Hashable, Sendable {
         if details.requiresPassphrase, requiresPassphrase == .unsupported {
             throw StoreError(
                 .unsupported, "The item requires a passphrase, and this store has none. Use the key \"passphrase\".")
+        }
+        if details.requiresPresence, requiresPresence == .unsupported {
+            throw StoreError(.unsupported, "This backend cannot hold an item that requires presence.")
         }
         if details.requiresPassphrase, details.protection == .always {
             throw StoreError(

@@ -1,7 +1,15 @@
+#if canImport(FoundationEssentials)
+package import FoundationEssentials
+#else
+package import Foundation
+#endif
+
 /// A store whose keys can be behind a passphrase.
 package protocol PassphraseStore: LockableStore {
-    /// Whether the store is configured to use a passphrase.
+    /// Whether the store is configured to use a passphrase, or was made with a PIN.
     var usesPassphrase: Bool { get }
+    /// Whether its key source takes a passphrase as a PIN if it is given one, and can do without.
+    var acceptsPIN: Bool { get }
 
     /// Makes the store, and leaves it unlocked. Returns false, and changes nothing, if it exists already.
     func initialize(passphrase: Secret?) async throws -> Bool
@@ -24,6 +32,26 @@ package protocol KeySourceChangingStore: SecretStore {
     /// Makes this store's key source the one that opens the data, in place of `other`'s, and then rekeys.
     /// Returns false if `other` is no store of this kind. After a kill, call it again.
     func takeOver(from other: any SecretStore, options: MigrationOptions) async throws -> Bool
+}
+
+/// A store that recovery codes can open, beside its key source.
+package protocol KeySlotStore: SecretStore {
+    /// Empty if the store has not been made.
+    func keySlots() async throws -> [KeySlot]
+
+    /// A code that no store has yet.
+    func makeRecoveryCode() -> (code: Secret, slotID: String)
+
+    func addRecoverySlot(for code: Secret, passphrase: Secret?, at time: Date) async throws
+
+    func removeRecoverySlot(_ id: String, passphrase: Secret?) async throws
+
+    /// Nil if the store has not been made. A code with a typing mistake throws.
+    func opens(withRecoveryCode code: Secret) async throws -> Bool?
+
+    /// Puts the store under the configured key source, and rekeys. After a kill, call it again.
+    func recover(with code: Secret, passphrase: Secret?, progress: @escaping @Sendable (WorkProgress) -> Void)
+        async throws -> RekeyReport
 }
 
 /// A store whose listings pass over records so damaged that even their names are lost.

@@ -1,4 +1,4 @@
-/// A backend or a key source that configuration can name. Plugins are plain values, passed to ``Stores/open(_:plugins:)``.
+/// A backend, a key source or a check of presence. Plugins are plain values, passed to ``Stores/open(_:plugins:)``.
 public struct StorePlugin: Sendable {
     enum Factory: Sendable {
         case secrets(@Sendable (BackendContext) async throws -> any SecretStore)
@@ -10,6 +10,8 @@ public struct StorePlugin: Sendable {
     let factory: Factory
     /// The `KeyProvider` of `KeyberthSealing`, if this is a key source and no backend.
     package var keyProvider: (any Sendable)?
+    /// How the user is authenticated, if this is a check of presence and no backend.
+    var authenticate: (@Sendable (BackendContext) async throws -> Void)?
     /// Whether it is known, without opening it, that several machines share its store.
     package var isShared: Bool = false
 
@@ -30,12 +32,28 @@ public struct StorePlugin: Sendable {
         self.name = name.lowercased()
         factory = .snapshots(open, refusal: reason)
     }
+
+    /// A way to have the user authenticate, for items that require presence. The first among the plugins is used.
+    ///
+    /// `authenticate` returns once the user has, and otherwise throws the error of an ``UnavailableReason``.
+    /// It is called only if the app allows a prompt, and it sets its own deadline.
+    public static func presenceCheck(
+        named name: String, authenticate: @escaping @Sendable (BackendContext) async throws -> Void
+    ) -> StorePlugin {
+        var plugin: StorePlugin = StorePlugin(name: name) { _ in
+            throw StoreError(.configuration, "\(Text.quoted(name)) checks presence, and is no backend.")
+        }
+        plugin.authenticate = authenticate
+        return plugin
+    }
+
+    fileprivate var isBackend: Bool { keyProvider == nil && authenticate == nil }
 }
 
 extension [StorePlugin] {
     func plugin(named name: String, at setting: String) throws -> StorePlugin {
-        if let match = first(where: { $0.name == name.lowercased() && $0.keyProvider == nil }) { return match }
-        let hint: String = Text.suggestion(for: name, among: filter { $0.keyProvider == nil }.map(\.name))
+        if let match = first(where: { $0.name == name.lowercased() && $0.isBackend }) { return match }
+        let hint: String = Text.suggestion(for: name, among: filter(\.isBackend).map(\.name))
         throw StoreError(
             .configuration,
             "\(setting) names the backend \(Text.quoted(name)), which is not among this program's plugins. \(hint)")

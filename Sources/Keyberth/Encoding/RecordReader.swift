@@ -16,11 +16,13 @@ package struct RecordReader {
 
     package var isAtEnd: Bool { offset == record.count }
 
-    /// Reads the format version, which must be 1.
-    package mutating func version() throws {
+    /// Reads the format version, which must be from 1 to `latest`.
+    @discardableResult
+    package mutating func version(upTo latest: UInt8 = 1) throws -> UInt8 {
         let version: UInt8 = try byte()
         guard version > 0 else { throw damage }
-        guard version == 1 else { throw StoreError.newerFormat(subject, version: Int(version)) }
+        guard version <= latest else { throw StoreError.newerFormat(subject, version: Int(version)) }
+        return version
     }
 
     package mutating func byte() throws -> UInt8 { try integer() }

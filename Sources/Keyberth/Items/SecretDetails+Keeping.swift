@@ -23,6 +23,7 @@ extension SecretDetails {
         merged.attributes[SecretKind.attribute] = (fields.contains(.kind) ? old : self).attributes[SecretKind.attribute]
         merged.attributes[Self.expiryAttribute] =
             (fields.contains(.expiry) ? old : self).attributes[Self.expiryAttribute]
+        merged.requiresPresence = (fields.contains(.requiresPresence) ? old : self).requiresPresence
         merged.attributes[Self.deferredAttribute] = nil
         return merged
     }

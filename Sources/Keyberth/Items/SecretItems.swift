@@ -20,14 +20,24 @@ public struct SecretItems: Sendable {
     let now: @Sendable () -> Date
     /// Called after an item with an expiry is saved.
     let didSaveExpiring: @Sendable () -> Void
+    /// Nil if no plugin checks presence.
+    let authenticate: (@Sendable () async throws -> Void)?
 
     /// What the backend enforces.
-    public var capabilities: Capabilities { store.capabilities }
+    public var capabilities: Capabilities {
+        var capabilities: Capabilities = store.capabilities
+        if authenticate == nil { capabilities.requiresPresence = .unsupported }
+        return capabilities
+    }
 
-    /// Reads an item with its details and version.
+    /// Reads an item with its details and version. One that requires presence is unavailable to this call.
     public func read(_ id: SecretID) async throws -> ReadOutcome<StoredSecret> {
         try Self.refuseReserved(id)
-        return try await probe.read(.readSecret, protection: \.details.protection) { try await readAny(id) }
+        return try await probe.read(.readSecret, protection: \.details.protection) {
+            let outcome: ReadOutcome<StoredSecret> = try await readAny(id)
+            guard case .value(let stored) = outcome, stored.details.requiresPresence else { return outcome }
+            return .temporarilyUnavailable(.promptNotAllowed)
+        }
     }
 
     /// Adds or replaces an item of at most 1 MiB. An item that is replaced keeps the options that are not given.
@@ -108,7 +118,7 @@ public struct SecretItems: Sendable {
         }
     }
 
-    /// Reads an item or one of Keyberth's own records.
+    /// Reads an item or one of Keyberth's own records. Presence is for the caller to check.
     package func readAny(_ id: SecretID) async throws -> ReadOutcome<StoredSecret> {
         do {
             guard let found = try await reading(keepingIf: { $0 != nil }, { try await store.read(id).get() }),
@@ -132,7 +142,9 @@ public struct SecretItems: Sendable {
     }
 
     private func change(of id: SecretID, _ options: SecretOptions) throws -> ItemChange {
-        ItemChange(store: store, id: id, details: try options.details(over: defaults), kept: options.kept, now: now)
+        let details: SecretDetails = try options.details(over: defaults)
+        guard !details.requiresPresence || authenticate != nil else { throw Self.noPresenceCheck }
+        return ItemChange(store: store, id: id, details: details, kept: options.kept, now: now)
     }
 
     private func page(matching query: SecretQuery, after cursor: PageCursor?, limit: Int?) async throws

@@ -47,7 +47,7 @@ extension SecretItems {
     /// Removes what is stored under a typed key.
     public func remove(_ key: some SecretName) async throws { try await remove(id(of: key)) }
 
-    private func id(of key: some SecretName) throws -> SecretID {
+    func id(of key: some SecretName) throws -> SecretID {
         try SecretID(service: defaultService, account: key.secretName)
     }
 }

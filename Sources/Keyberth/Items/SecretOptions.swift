@@ -5,7 +5,7 @@ public import Foundation
 #endif
 
 /// How to store a secret item. What is not given stays as the item has it, and for a new item comes from the
-/// configuration and the backend. Nil, an empty ``attributes`` and a false ``requiresPassphrase`` count as not given.
+/// configuration and the backend. Nil, an empty ``attributes`` and false count as not given.
 public struct SecretOptions: Hashable, Sendable {
     /// Some of the options, by name.
     public struct Fields: OptionSet, Hashable, Sendable {
@@ -29,9 +29,11 @@ public struct SecretOptions: Hashable, Sendable {
         public static let attributes: Fields = Fields(rawValue: 32)
         /// The expiry.
         public static let expiry: Fields = Fields(rawValue: 64)
+        /// Whether the user must authenticate for each read.
+        public static let requiresPresence: Fields = Fields(rawValue: 128)
         /// Every option.
         public static let all: Fields = [
-            .protection, .thisDeviceOnly, .requiresPassphrase, .kind, .label, .attributes, .expiry,
+            .protection, .thisDeviceOnly, .requiresPassphrase, .kind, .label, .attributes, .expiry, .requiresPresence,
         ]
     }
 
@@ -41,6 +43,8 @@ public struct SecretOptions: Hashable, Sendable {
     public var thisDeviceOnly: Bool?
     /// Whether a store without a passphrase must refuse the secret.
     public var requiresPassphrase: Bool
+    /// Whether the user must authenticate for each read, which takes ``SecretItems/read(_:allowingPrompt:)``.
+    public var requiresPresence: Bool = false
     /// What sort of secret it is.
     public var kind: SecretKind?
     /// A name for people.
@@ -71,6 +75,12 @@ public struct SecretOptions: Hashable, Sendable {
         self.expiresAt = expiresAt
     }
 
+    /// Makes options that give only whether the user must authenticate for each read.
+    public init(requiresPresence: Bool) {
+        self.init()
+        self.requiresPresence = requiresPresence
+    }
+
     /// What an existing item keeps.
     var kept: Fields {
         var kept: Fields = Fields.all.subtracting(resets)
@@ -80,9 +90,9 @@ public struct SecretOptions: Hashable, Sendable {
         if kind != nil || attributes[SecretKind.attribute] != nil { kept.remove(.kind) }
         if label != nil { kept.remove(.label) }
         if expiresAt != nil || attributes[SecretDetails.expiryAttribute] != nil { kept.remove(.expiry) }
-        if attributes.keys.contains(where: { $0 != SecretKind.attribute && $0 != SecretDetails.expiryAttribute }) {
-            kept.remove(.attributes)
-        }
+        if requiresPresence || attributes[SecretDetails.presenceAttribute] != nil { kept.remove(.requiresPresence) }
+        let own: [String] = [SecretKind.attribute, SecretDetails.expiryAttribute, SecretDetails.presenceAttribute]
+        if !attributes.keys.allSatisfy(own.contains) { kept.remove(.attributes) }
         return kept
     }
 
@@ -101,6 +111,7 @@ public struct SecretOptions: Hashable, Sendable {
             details.attributes[try Text.identifier(name, of: "attribute name")] = value
         }
         if let kind { details.attributes[SecretKind.attribute] = try Text.identifier(kind.description, of: "kind") }
+        if requiresPresence { details.requiresPresence = true }
         if let expiresAt {
             guard !expiresAt.timeIntervalSince1970.isNaN else {
                 throw StoreError(.invalidInput, "The item's expiry is not a number. Give a real date.")

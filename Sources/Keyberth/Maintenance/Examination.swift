@@ -98,7 +98,7 @@ struct Examination: Sendable {
             Protection.all.map { "\($0) \(capabilities[$0])" } + [
                 "thisDeviceOnly \(capabilities.thisDeviceOnly)",
                 "requiresPassphrase \(capabilities.requiresPassphrase)",
-                "access groups \(capabilities.accessGroups)",
+                "requiresPresence \(capabilities.requiresPresence)", "access groups \(capabilities.accessGroups)",
             ]
         return [
             Finding(.ok, "enforcement", settings.joined(separator: "; ") + "."),

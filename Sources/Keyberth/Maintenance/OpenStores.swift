@@ -36,12 +36,15 @@ package struct OpenStores: Sendable {
         let storage: SessionStorage = SessionStorage(
             configuration, context: context, store: store, details: details, snapshots: opened,
             groupStores: Array(shared.values), probe: probe)
+        let authenticate: (@Sendable () async throws -> Void)? = plugins.lazy.compactMap(\.authenticate).first.map {
+            [context] authenticate in { try await authenticate(context) }
+        }
 
         func items(of group: String, in store: any SecretStore, fence: MigrationFence?) -> SecretItems {
             SecretItems(
                 defaultService: group, store: store, defaults: details, fence: fence, record: storage.backendRecord,
                 probe: probe, timeout: storage.timeout, now: storage.now,
-                didSaveExpiring: { Sweeper(storage).startIfDue() })
+                didSaveExpiring: { Sweeper(storage).startIfDue() }, authenticate: authenticate)
         }
 
         self.storage = storage

@@ -1,9 +1,10 @@
 extension Stores {
-    /// Whether any of the stores is behind a passphrase.
+    /// Whether any of the stores is behind a passphrase or a PIN.
     public var usesPassphrase: Bool { KeyAdministration(opened).usesPassphrase }
 
     /// Makes the stores that do not exist yet, and says whether there were any.
     /// Only a store with a passphrase needs this: the others are made on first use.
+    /// For the key `tpm`, `passphrase` is the PIN. A store that is made on first use has none.
     @discardableResult
     public func initialize(passphrase: Secret? = nil) async throws -> Bool {
         try await KeyAdministration(opened).initialize(passphrase: passphrase)

@@ -17,6 +17,15 @@ public struct SecretDetails: Hashable, Sendable {
         self.thisDeviceOnly = thisDeviceOnly
     }
 
+    /// It is an attribute, so that every backend keeps it.
+    package static let presenceAttribute: String = SecretID.reservedPrefix + "presence"
+
+    /// Whether the user must authenticate for each read.
+    public internal(set) var requiresPresence: Bool {
+        get { !attributes.isEmpty && attributes[Self.presenceAttribute] != nil }
+        set { attributes[Self.presenceAttribute] = newValue ? "required" : nil }
+    }
+
     /// What sort of secret it is.
     public var kind: SecretKind { attributes[SecretKind.attribute].map(SecretKind.init) ?? .genericPassword }
 }

@@ -42,6 +42,9 @@ extension SecretID {
 
     package var isFileKey: Bool { service == Self.reservedPrefix + "file-key" }
 
+    /// Whether this is the second copy of a class's file key, by which new files find it.
+    package var isCurrentFileKey: Bool { isFileKey && account.hasSuffix("-current") }
+
     /// Whether this is an item or a file key. Other reserved records are sessions, snapshots, or tied to their store.
     package var travelsAsItem: Bool { !isReserved || isFileKey }
 

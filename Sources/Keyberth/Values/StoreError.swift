@@ -56,6 +56,14 @@ public struct StoreError: Error, Hashable, Sendable, CustomStringConvertible, Lo
         public static let migrated: Code = Code("migrated")
         /// The feed lacks some of the events after a cursor.
         public static let eventsMissed: Code = Code("eventsMissed")
+        /// The item requires presence, and the call allows no prompt.
+        public static let promptNotAllowed: Code = Code("promptNotAllowed")
+        /// The item requires presence, and no agent is there to show the prompt.
+        public static let noAgent: Code = Code("noAgent")
+        /// The item requires presence, and polkit does not have Keyberth's policy file.
+        public static let noPolicy: Code = Code("noPolicy")
+        /// The item requires presence, and the user was not authenticated.
+        public static let notAuthenticated: Code = Code("notAuthenticated")
         /// The operating system refused, for instance because the disk is full.
         public static let system: Code = Code("system")
     }

@@ -17,12 +17,32 @@ public struct UnavailableReason: Hashable, Sendable, CustomStringConvertible {
     /// The store did not answer before the deadline.
     public static let timedOut: UnavailableReason = UnavailableReason(
         .timedOut, "The store did not answer in time. Try again.")
+    /// The item requires presence, and the call allows no prompt.
+    public static let promptNotAllowed: UnavailableReason = UnavailableReason(
+        .promptNotAllowed, "The secret requires your presence, and no prompt was allowed. Allow one, for instance with --prompt.")
+    /// The item requires presence, and no agent is there to show the prompt.
+    public static let noAgent: UnavailableReason = UnavailableReason(
+        .noAgent,
+        "The secret requires your presence, and no polkit agent is there to ask. Use a desktop session, or start pkttyagent."
+    )
+    /// The item requires presence, and polkit does not have Keyberth's policy file.
+    public static let noPolicy: UnavailableReason = UnavailableReason(
+        .noPolicy,
+        "The secret requires your presence, and polkit does not have Keyberth's policy. "
+            + "Install org.keyberth.policy in /usr/share/polkit-1/actions.")
+    /// The item requires presence, and the user was not authenticated.
+    public static let notAuthenticated: UnavailableReason = UnavailableReason(
+        .notAuthenticated, "The secret requires your presence, and authentication failed or was refused. Try again.")
 
     /// The reason that `error` stands for, or nil if waiting would not mend it.
     public init?(_ error: StoreError) {
-        guard [.locked, .beforeFirstUnlock, .unreachable, .timedOut].contains(error.code) else { return nil }
+        guard Self.codes.contains(error.code) else { return nil }
         self.error = error
     }
+
+    private static let codes: [StoreError.Code] = [
+        .locked, .beforeFirstUnlock, .unreachable, .timedOut, .promptNotAllowed, .noAgent, .noPolicy, .notAuthenticated,
+    ]
 
     private init(_ code: StoreError.Code, _ message: String) { error = StoreError(code, message) }
 

@@ -18,6 +18,7 @@ final class GDBus: Sendable {
     let isName: @convention(c) (CString) -> Int32
     let connect: @convention(c) (CString, UInt32, CPointer?, CPointer, GLib.Done, CPointer) -> Void
     let close: @convention(c) (CPointer, CPointer?, GLib.Done?, CPointer?) -> Void
+    let uniqueName: @convention(c) (CPointer) -> CString?
     let isClosed: @convention(c) (CPointer) -> Int32
     let addFilter: @convention(c) (CPointer, Filter, CPointer, @convention(c) (CPointer) -> Void) -> UInt32
     let send: @convention(c) (CPointer, CPointer, UInt32, UnsafeMutablePointer<UInt32>, CPointer?) -> Int32
@@ -31,6 +32,9 @@ final class GDBus: Sendable {
     let member: @convention(c) (CPointer) -> CString?
     let errorName: @convention(c) (CPointer) -> CString?
     let replySerial: @convention(c) (CPointer) -> UInt32
+    let newFileList: @convention(c) () -> CPointer
+    let addFile: @convention(c) (CPointer, Int32, CPointer?) -> Int32
+    let setFileList: @convention(c) (CPointer, CPointer) -> Void
     let fileList: @convention(c) (CPointer) -> CPointer?
     let takeFiles: @convention(c) (CPointer, UnsafeMutablePointer<Int32>) -> UnsafeMutablePointer<Int32>?
 
@@ -38,6 +42,7 @@ final class GDBus: Sendable {
         isName = try library.function("g_dbus_is_name")
         connect = try library.function("g_dbus_connection_new_for_address")
         close = try library.function("g_dbus_connection_close")
+        uniqueName = try library.function("g_dbus_connection_get_unique_name")
         isClosed = try library.function("g_dbus_connection_is_closed")
         addFilter = try library.function("g_dbus_connection_add_filter")
         send = try library.function("g_dbus_connection_send_message")
@@ -50,6 +55,9 @@ final class GDBus: Sendable {
         member = try library.function("g_dbus_message_get_member")
         errorName = try library.function("g_dbus_message_get_error_name")
         replySerial = try library.function("g_dbus_message_get_reply_serial")
+        newFileList = try library.function("g_unix_fd_list_new")
+        addFile = try library.function("g_unix_fd_list_append")
+        setFileList = try library.function("g_dbus_message_set_unix_fd_list")
         fileList = try library.function("g_dbus_message_get_unix_fd_list")
         takeFiles = try library.function("g_unix_fd_list_steal_fds")
     }

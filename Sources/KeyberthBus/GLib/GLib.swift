@@ -37,7 +37,7 @@ public final class GLib: Sendable {
 
     fileprivate init() throws {
         let library: SharedLibrary = try SharedLibrary(
-            ["libgio-2.0.so.0"], neededBy: "Talking to the keyring or to logind", debianPackage: "libglib2.0-0")
+            ["libgio-2.0.so.0"], neededBy: "Talking to a service on D-Bus", debianPackage: "libglib2.0-0")
         bus = try GDBus(library)
         variant = try GVariant(library)
         free = try library.function("g_free")

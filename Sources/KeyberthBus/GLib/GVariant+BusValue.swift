@@ -37,6 +37,7 @@ extension GVariant {
         switch value {
         case .bool(let value): newBool(value ? 1 : 0)
         case .int32(let value): newInt32(value)
+        case .file(let position): newHandle(position)
         case .uint32(let value): newUInt32(value)
         case .int64(let value): newInt64(value)
         case .uint64(let value): newUInt64(value)

@@ -24,6 +24,7 @@ final class GVariant: Sendable {
 
     let newBool: @convention(c) (Int32) -> CPointer?
     let newInt32: @convention(c) (Int32) -> CPointer?
+    let newHandle: @convention(c) (Int32) -> CPointer?
     let newUInt32: @convention(c) (UInt32) -> CPointer?
     let newInt64: @convention(c) (Int64) -> CPointer?
     let newUInt64: @convention(c) (UInt64) -> CPointer?
@@ -55,6 +56,7 @@ final class GVariant: Sendable {
         child = try library.function("g_variant_get_child_value")
         newBool = try library.function("g_variant_new_boolean")
         newInt32 = try library.function("g_variant_new_int32")
+        newHandle = try library.function("g_variant_new_handle")
         newUInt32 = try library.function("g_variant_new_uint32")
         newInt64 = try library.function("g_variant_new_int64")
         newUInt64 = try library.function("g_variant_new_uint64")

@@ -3,36 +3,42 @@ import Keyberth
 extension Command {
     static let lockCommands: [Command] = [
         Command(
-            name: "init", summary: "Make the store.",
+            name: "init", options: [.pin], summary: "Make the store.",
             details:
-                "Only a store with a passphrase needs this, and it is left unlocked. The others are made on first use.",
+                "Only a store with a passphrase or a PIN needs this, and it is left unlocked. The others are made on first use. "
+                + "With the key tpm, what is in --passphrase-file is the PIN.",
             run: initialize),
         Command(
-            name: "unlock", options: [prompt], summary: "Unlock the store for all of this user's processes.",
-            details: "The passphrase, if there is one, comes from the terminal or --passphrase-file.", run: unlock),
+            name: "unlock", options: [keyringPrompt], summary: "Unlock the store for all of this user's processes.",
+            details: "The passphrase or PIN, if there is one, comes from the terminal or --passphrase-file.", run: unlock),
         Command(
             name: "lock", options: [everything], summary: "Lock the store.",
-            details: "Classes A and B can no longer be read. Class C, the default, stays readable."
+            details: "Only secrets saved with --protection whenUnlocked or writableWhenLocked can no longer be read. "
+                + "Sessions and secrets of the default class, afterFirstUnlock, stay readable unless you give --all."
         ) { call in
             let stores: Stores = try await call.openStoresAsTheyAre()
             let isFull: Bool = call.arguments.has(everything)
             if isFull { try await stores.lockAll() } else { try await stores.lock() }
             if call.wantsJSON {
                 try call.report(JSON(["lockState": .string(try await stores.lockState().description)]))
+            } else if !isFull, (try? await stores.lockState()) == .locked {
+                Console.note(
+                    "Locked. Secrets and sessions of the default class, afterFirstUnlock, stay readable: "
+                        + "`keyberth lock --all` takes those too. The class always is never locked.")
             }
         },
     ]
 
-    private static let prompt: Option = Option(name: "--prompt", help: "Let a locked keyring show its own dialog.")
+    private static let keyringPrompt: Option = Option(name: "--prompt", help: "Let a locked keyring show its own dialog.")
     private static let everything: Option = Option(
-        name: "--all", help: "Take class C too, as a reboot would. On the keyring, this locks it for every app.")
+        name: "--all", help: "Take the default class too, as a reboot would. On the keyring, this locks it for every app.")
 
     private static let aloneNote: String =
         "The kernel keyring is denied or full here, so each process must unlock for itself. Give --passphrase-file to each command."
 
     @Sendable private static func initialize(_ call: Invocation) async throws {
         let stores: Stores = try await call.openStoresAsTheyAre()
-        let passphrase: Secret? = stores.usesPassphrase ? try call.passphrase("New passphrase", confirming: true) : nil
+        let passphrase: Secret? = try call.newPassphrase(for: stores, hadOne: stores.usesPassphrase)
         if passphrase == nil, call.arguments.has(.passphraseFile) {
             Console.note("The passphrase is not used. That takes \"key\": \"passphrase\" in the configuration.")
         }
@@ -50,9 +56,9 @@ extension Command {
     @Sendable private static func unlock(_ call: Invocation) async throws {
         let stores: Stores = try await call.openStoresAsTheyAre()
         if stores.usesPassphrase { _ = try await stores.lockState() }
-        let passphrase: Secret? = stores.usesPassphrase ? try call.passphrase("Passphrase") : nil
+        let passphrase: Secret? = try call.presentPassphrase(of: stores)
         let reach: UnlockReach = try await stores.unlock(
-            UnlockRequest(passphrase: passphrase, allowsPrompt: call.arguments.has(prompt)))
+            UnlockRequest(passphrase: passphrase, allowsPrompt: call.arguments.has(keyringPrompt)))
         if reach == .thisProcess { Console.note("The passphrase is right. \(aloneNote)") }
         try call.report(
             JSON(["lockState": .string(LockState.unlocked.description), "reach": .string(reach.description)]))

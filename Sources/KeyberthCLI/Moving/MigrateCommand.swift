@@ -4,7 +4,7 @@ import Synchronization
 
 extension Command {
     static let migrate: Command = Command(
-        name: "migrate", options: [.target, .includeDeviceOnly, .targetPassphraseFile],
+        name: "migrate", options: [.target, .includeDeviceOnly, .targetPassphraseFile, .pin, .noPIN],
         summary: "Move sessions and items to another backend or key, and sign nobody out.",
         details: "It copies, verifies, switches, and only then deletes. If it is interrupted, run it again. "
             + "Your configuration file is not changed: afterwards, put CONFIG in its place."
@@ -16,10 +16,14 @@ extension Command {
             file: file, app: source.app,
             environment: call.environment.filter { !StoreConfiguration.overridesBackend($0.key) }
         ).printingWarnings()
+        let hadPassphrase: Bool = try await Stores(unchecked: source, plugins: call.plugins).usesPassphrase
+        let isKeyChange: Bool = source.sessions.changesOnlyKey(to: target.sessions)
+        // A store that only changes its key source needs its passphrase even while unlocked.
+        let needsPassphrase: Bool = (hadPassphrase && isKeyChange) || call.arguments.has(.passphraseFile)
         let options: MigrationOptions = MigrationOptions(
             includesDeviceOnly: call.arguments.has(.includeDeviceOnly),
-            sourcePassphrase: try call.passphrase(of: source, leavingFor: target),
-            targetPassphrase: try await call.passphrase(of: target, after: source))
+            sourcePassphrase: needsPassphrase ? try call.passphrase("Present passphrase") : nil,
+            targetPassphrase: try await call.passphrase(of: target, isNew: isKeyChange, hadOne: hadPassphrase))
         let bars: StageBars = StageBars()
         defer { bars.finish() }
         let report: MigrationReport = try await Stores.migrate(
@@ -51,34 +55,27 @@ extension Option {
         name: "--include-device-only", help: "Let what is kept to this device go to a shared database.")
     fileprivate static let targetPassphraseFile: Option = Option(
         name: "--target-passphrase-file", value: "FILE",
-        help: "Read the target's passphrase from FILE, if it is not the one in --passphrase-file.")
+        help: "Read the target's passphrase or PIN from FILE, if it is not the one in --passphrase-file.")
 }
 
 extension Invocation {
-    /// A store that only changes its key source needs its passphrase even while unlocked.
-    fileprivate func passphrase(of source: StoreConfiguration, leavingFor target: StoreConfiguration) throws -> Secret?
-    {
-        let isNeeded: Bool =
-            source.sessions.key?.lowercased() == "passphrase" && source.sessions.changesOnlyKey(to: target.sessions)
-        return isNeeded || arguments.has(.passphraseFile) ? try passphrase("Present passphrase") : nil
-    }
-
     /// Nil if the target needs none.
-    fileprivate func passphrase(of target: StoreConfiguration, after source: StoreConfiguration) async throws -> Secret?
-    {
+    fileprivate func passphrase(of target: StoreConfiguration, isNew: Bool, hadOne: Bool) async throws -> Secret? {
         let stores: Stores = try await Stores(unchecked: target, plugins: plugins)
         stores.opened.allowRelocation()
-        guard stores.usesPassphrase else { return nil }
-        var isNew: Bool = source.sessions.changesOnlyKey(to: target.sessions)
+        let takesOne: Bool = stores.usesPassphrase || KeyAdministration(stores.opened).acceptsPIN
+        if isNew || !takesOne { return try newPassphrase(for: stores, from: .targetPassphraseFile, hadOne: hadOne) }
         do {
-            if !isNew, try await stores.lockState() == .unlocked { return nil }
+            let state: LockState = try await stores.lockState()
+            if !stores.usesPassphrase, try await stores.keySlots().isEmpty {
+                return try newPassphrase(for: stores, from: .targetPassphraseFile, hadOne: hadOne)
+            }
+            if state == .unlocked || !stores.usesPassphrase { return nil }
         } catch let error as StoreError where error.code == .notInitialized {
-            isNew = true
+            return try newPassphrase(for: stores, from: .targetPassphraseFile, hadOne: hadOne)
         }
         let isShared: Bool = arguments.has(.passphraseFile) && !arguments.has(.targetPassphraseFile)
-        return try passphrase(
-            isNew ? "New passphrase for the target" : "Passphrase of the target",
-            from: isShared ? .passphraseFile : .targetPassphraseFile, confirming: isNew)
+        return try passphrase("Passphrase of the target", from: isShared ? .passphraseFile : .targetPassphraseFile)
     }
 
     fileprivate func stepsAfterMigrating(to target: StoreConfiguration, in file: String) -> [String] {

@@ -34,6 +34,13 @@ struct KeyFile: Sendable {
         return try read()
     }
 
+    /// Removes a file that can be read and holds no key.
+    func removeIfDamaged() throws {
+        guard var content = try OpenFile.reading(path)?.read(upTo: 512) else { return }
+        defer { Secret.wipe(&content) }
+        if Self.key(in: content) == nil { try Folder.remove(path) }
+    }
+
     private func readIfPresent() throws -> Secret? {
         var content: [UInt8]
         do {

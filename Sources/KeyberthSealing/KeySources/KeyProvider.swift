@@ -23,5 +23,15 @@ public protocol KeyProvider: Sendable {
 extension KeyProvider {
     /// Does nothing.
     public func removeKey(for handle: String, in context: BackendContext) async throws {}
+
+    /// The provider's key, in locked memory.
+    func checked(_ key: Secret) throws -> Secret {
+        guard key.count == Sodium.keySize else {
+            throw StoreError(
+                .keyUnavailable,
+                "The key source \(Text.quoted(name.lowercased())) gave \(key.count) bytes. A key must have 32.")
+        }
+        return Secret(keyFrom: [key])
+    }
 }
 #endif

@@ -9,6 +9,8 @@ struct KeySource: Sendable {
     let provider: (any KeyProvider)?
     /// The provider, if it is the keyring, whose lock is then the store's.
     let keyring: KeyringKeyProvider?
+    /// The provider's keys, if it is a device.
+    let hardware: HardwareKeys?
     /// The key that the store may still be under, while that changes.
     let previous: KeyFile?
     private let context: BackendContext
@@ -24,7 +26,14 @@ struct KeySource: Sendable {
         }
         keyring = provider as? KeyringKeyProvider
         previous = context.settings.previousKeyFile.map { KeyFile(path: $0, subject: "previous key file") }
+        hardware = (provider as? any HardwareKeyProvider).map { HardwareKeys($0, context: context) }
         self.context = context
+        guard hardware == nil || !isShared else {
+            throw StoreError(
+                .configuration,
+                "The key source \(Text.quoted(name)) is bound to one machine, and replicas must share one key. Name another."
+            )
+        }
         guard previous == nil || provider is FileKeyProvider else {
             throw StoreError(
                 .configuration,
@@ -34,29 +43,59 @@ struct KeySource: Sendable {
     }
 
     var isPassphrase: Bool { provider == nil }
-    /// Whether the key is there before any unlock.
+    /// Whether it gives a key before any unlock. For a device with a PIN, that is only the device key.
     var needsNoUnlock: Bool { provider != nil && keyring == nil }
-    var enforcement: Enforcement { isPassphrase ? .cryptographic : needsNoUnlock ? .advisory : .provider }
 
-    /// The key for a new slot, and what the slot says of where it came from.
-    func makeKey(passphrase: Secret?) async throws -> (key: Secret, source: String, stretch: PassphraseStretch?) {
-        guard let provider else {
-            let stretch: PassphraseStretch = PassphraseStretch()
-            return (try await key(from: passphrase, stretch), name, stretch)
-        }
+    /// Whether a new slot would be behind a passphrase or a PIN.
+    func takesPassphrase(ifGiven passphrase: Secret?) -> Bool { isPassphrase || (hardware != nil && passphrase != nil) }
+
+    func takesPassphrase(for entry: KeyHeader.Entry) -> Bool {
+        isPassphrase || (hardware != nil && entry.sourceSlot?.stretch != nil)
+    }
+
+    func isOfSameKind(as slot: KeyHeader.Slot) -> Bool {
+        hardware == nil
+            ? slot.kind == .plain && (slot.stretch != nil) == isPassphrase
+            : slot.kind == .hardware && slot.sourceName == name
+    }
+
+    /// An empty slot, and the key to fill it with.
+    func makeKey(passphrase: Secret?) async throws -> (slot: KeyHeader.Slot, key: Secret) {
+        guard let provider else { return try await changing(KeyHeader.Slot(source: name), to: passphrase) }
         let (key, handle): (Secret, String) = try await StoreError.translatingAsync {
             try await provider.makeKey(in: context)
         }
-        return (try checked(key), handle.isEmpty ? name : "\(name):\(handle)", nil)
+        let slot: KeyHeader.Slot = KeyHeader.Slot(
+            kind: hardware == nil ? .plain : .hardware, source: handle.isEmpty ? name : "\(name):\(handle)")
+        guard let hardware else { return (slot, try provider.checked(key)) }
+        if let passphrase { return try await changing(slot, to: passphrase) }
+        return (slot, try await hardware.keyWithoutPIN(of: slot))
+    }
+
+    /// The slot as it is with another passphrase or PIN, and the key to fill it with.
+    func changing(_ slot: KeyHeader.Slot, to passphrase: Secret?) async throws -> (slot: KeyHeader.Slot, key: Secret) {
+        var changed: KeyHeader.Slot = slot
+        changed.stretch = PassphraseStretch()
+        let stretched: Secret = try await key(from: passphrase, changed.stretch)
+        guard let (key, detail) = try await hardware?.makeKey(stretchedPIN: stretched) else {
+            return (changed, stretched)
+        }
+        changed.detail = detail
+        return (changed, key)
     }
 
     func key(of slot: KeyHeader.Slot, passphrase: Secret?) async throws -> Secret {
         guard let provider else { return try await key(from: passphrase, slot.stretch) }
+        if let hardware {
+            guard slot.stretch != nil else { return try await hardware.keyWithoutPIN(of: slot) }
+            return try await hardware.key(of: slot, stretchedPIN: try await key(from: passphrase, slot.stretch))
+        }
         // A file can hold any key, so a key file can become a systemd credential.
         guard slot.sourceName == name || provider is FileKeyProvider else {
             throw StoreError(.keyUnavailable, "The key source \(Text.quoted(name)) did not make the store's key.")
         }
-        return try checked(await StoreError.translatingAsync { try await provider.key(for: slot.handle, in: context) })
+        return try provider.checked(
+            await StoreError.translatingAsync { try await provider.key(for: slot.handle, in: context) })
     }
 
     func previousKey() async throws -> Secret? {
@@ -72,7 +111,8 @@ struct KeySource: Sendable {
     private func key(from passphrase: Secret?, _ stretch: PassphraseStretch?) async throws -> Secret {
         guard let passphrase, let stretch else {
             throw StoreError(
-                .locked, "This takes the store's passphrase. Give it, for instance with --passphrase-file.")
+                .locked,
+                "This takes the store's \(hardware == nil ? "passphrase" : "PIN"). Give it, for instance with --passphrase-file.")
         }
         return try await performFileWork(on: "the passphrase to be checked", within: max(context.timeout, .seconds(60)))
         {
@@ -80,18 +120,13 @@ struct KeySource: Sendable {
         }
     }
 
-    private func checked(_ key: Secret) throws -> Secret {
-        guard key.count == Sodium.keySize else {
-            throw StoreError(
-                .keyUnavailable, "The key source \(Text.quoted(name)) gave \(key.count) bytes. A key must have 32.")
-        }
-        return Secret(keyFrom: [key])
-    }
-
     private static func provider(named name: String, among plugins: [StorePlugin]) throws -> any KeyProvider {
         let offered: [StorePlugin] = plugins.filter { $0.keyProvider != nil }
         guard let provider = offered.first(where: { $0.name == name })?.keyProvider as? any KeyProvider else {
-            let hint: String = Text.suggestion(for: name, among: builtIn + offered.map(\.name))
+            let hint: String =
+                ["tpm", "portal"].contains(name)
+                ? "The program must pass the plugin .\(name)."
+                : Text.suggestion(for: name, among: builtIn + offered.map(\.name))
             throw StoreError(.configuration, "There is no key source \(Text.quoted(name)). \(hint)")
         }
         guard !name.utf8.contains(UInt8(ascii: ":")) else {
@@ -99,10 +134,5 @@ struct KeySource: Sendable {
         }
         return provider
     }
-}
-
-extension KeyHeader.Slot {
-    var sourceName: String { String(decoding: source.utf8.prefix { $0 != UInt8(ascii: ":") }, as: UTF8.self) }
-    var handle: String { String(decoding: source.utf8.dropFirst(sourceName.utf8.count + 1), as: UTF8.self) }
 }
 #endif

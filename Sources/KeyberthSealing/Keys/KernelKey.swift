@@ -134,7 +134,9 @@ package func dropKernelKeys(below folder: String) throws {
     for name in try Folder.names(in: folder) {
         if name.hasSuffix(LockFlag.suffix) {
             let stem: String = try KernelKey.stem(backend: String(name.dropLast(LockFlag.suffix.count)), folder: folder)
-            for tier in KeyTier.allCases { try KernelKey("\(stem):\(tier)").remove() }
+            for end in KeyTier.allCases.map(\.rawValue) + [HardwareKeys.kernelName] {
+                try KernelKey("\(stem):\(end)").remove()
+            }
         } else if try FileStatus.of("\(folder)/\(name)")?.isFolder == true {
             try dropKernelKeys(below: "\(folder)/\(name)")
         }
@@ -143,5 +145,10 @@ package func dropKernelKeys(below folder: String) throws {
 
 extension LockFlag {
     static let suffix: String = ".lock-state"
+
+    convenience init(of context: BackendContext, needsFolder: Bool = true) {
+        self.init(
+            "\(context.dataFolder)/\(context.settings.backend.lowercased())\(Self.suffix)", needsFolder: needsFolder)
+    }
 }
 #endif

@@ -2,24 +2,27 @@
 import Keyberth
 
 /// A store's wrapped keys, as its header holds them.
+///
+/// It is written in version 1 whenever that can say it all. Release 1.0.0 refuses version 2, and so cannot drop a
+/// recovery slot in a rekey.
 struct KeyHeader: Sendable {
-    /// The root keys, wrapped under the key of one source.
-    struct Slot: Sendable {
-        let source: String
-        /// Nil unless the source is a passphrase.
-        let stretch: PassphraseStretch?
-        let wrapped: [UInt8]
-    }
-
     /// One set of keys.
     struct Entry: Sendable {
         let epoch: Int64
+        /// The slot of the key source, and then those of recovery codes.
         var slots: [Slot]
         /// The metadata and class D seeds under the device key. Empty in a shared store.
-        let underDeviceKey: [UInt8]
+        var underDeviceKey: [UInt8]
         /// The class B public keys, under the metadata key so that nobody can put their own in.
         /// The store's ``Ownership`` follows them.
         var publicKeys: [UInt8]
+        /// Between a move and its rekey: the device key that the records are under, sealed with this machine's.
+        var formerDeviceKey: [UInt8] = []
+        /// What a later release has added.
+        var unknown: [UInt8] = []
+
+        var sourceSlot: Slot? { slots.first { $0.kind != .recovery } }
+        var recoverySlots: [Slot] { slots.filter { $0.kind == .recovery } }
     }
 
     var current: Entry
@@ -37,19 +40,20 @@ struct KeyHeader: Sendable {
         // Without the checksum, damage would be reported as a wrong passphrase.
         guard stored.bytes.suffix(16).elementsEqual(Self.checksum(body)) else { throw damage }
         var reader: RecordReader = RecordReader(Secret(bytes: body), of: "key header of \(storage)")
-        try reader.version()
-        current = try Entry(from: &reader)
-        next = try reader.flag() ? try Entry(from: &reader) : nil
+        let version: UInt8 = try reader.version(upTo: 2)
+        current = try Entry(from: &reader, version: version)
+        next = try reader.flag() ? try Entry(from: &reader, version: version) : nil
         try reader.end()
         guard current.epoch == stored.epoch else { throw damage }
     }
 
     var stored: StoredHeader {
+        let version: UInt8 = max(current.version, next?.version ?? 1)
         let writer: RecordWriter = RecordWriter()
-        writer.byte(1)
-        current.write(to: writer)
+        writer.byte(version)
+        current.write(to: writer, version: version)
         writer.flag(next != nil)
-        next?.write(to: writer)
+        next?.write(to: writer, version: version)
         let body: [UInt8] = writer.plainBytes()
         return StoredHeader(epoch: current.epoch, bytes: body + Self.checksum(body))
     }
@@ -58,29 +62,29 @@ struct KeyHeader: Sendable {
 }
 
 extension KeyHeader.Entry {
-    fileprivate init(from reader: inout RecordReader) throws {
+    fileprivate init(from reader: inout RecordReader, version: UInt8) throws {
         epoch = Int64(truncatingIfNeeded: try reader.word())
         slots = []
-        for _ in 0..<(try reader.count()) {
-            let source: String = try reader.text()
-            let stretch: PassphraseStretch? = try reader.flag() ? try PassphraseStretch(from: &reader) : nil
-            slots.append(KeyHeader.Slot(source: source, stretch: stretch, wrapped: try reader.bytes()))
-        }
+        for _ in 0..<(try reader.count()) { slots.append(try KeyHeader.Slot(from: &reader, version: version)) }
         underDeviceKey = try reader.bytes()
         publicKeys = try reader.bytes()
+        if version > 1 { (formerDeviceKey, unknown) = (try reader.bytes(), try reader.bytes()) }
     }
 
-    fileprivate func write(to writer: RecordWriter) {
+    fileprivate var version: UInt8 {
+        formerDeviceKey.isEmpty && unknown.isEmpty && slots.allSatisfy { $0.kind == .plain && $0.unknown.isEmpty }
+            ? 1 : 2
+    }
+
+    fileprivate func write(to writer: RecordWriter, version: UInt8) {
         writer.word(UInt64(truncatingIfNeeded: epoch))
         writer.count(slots.count)
-        for slot in slots {
-            writer.field(slot.source)
-            writer.flag(slot.stretch != nil)
-            slot.stretch?.write(to: writer)
-            writer.field(slot.wrapped)
-        }
+        for slot in slots { slot.write(to: writer, version: version) }
         writer.field(underDeviceKey)
         writer.field(publicKeys)
+        guard version > 1 else { return }
+        writer.field(formerDeviceKey)
+        writer.field(unknown)
     }
 }
 #endif

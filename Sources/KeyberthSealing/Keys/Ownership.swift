@@ -40,7 +40,7 @@ struct Ownership: Sendable {
 extension KeyKeeper {
     /// The header's entry for new keys of this store.
     func entry(for root: RootKeys, slot: KeyHeader.Slot, origin: Int64) async throws -> KeyHeader.Entry {
-        let entry: KeyHeader.Entry = root.entry(slot: slot, deviceKey: try await madeDeviceKey())
+        let entry: KeyHeader.Entry = root.entry(slot: slot, deviceKey: try await madeDeviceKey(for: slot))
         let detailsKey: Secret = Keyset.detailsKey(from: root.keys(.base, deviceKey: nil))
         return Ownership(group: group, origin: origin).added(to: entry, detailsKey: detailsKey) ?? entry
     }

@@ -17,10 +17,10 @@ extension RootKeys {
             } ?? true
         // Without the device key, the device-bound half can be neither checked nor used.
         if hasRightSeeds, found.starts(with: expected) { return nil }
-        return KeyHeader.Entry(
-            epoch: epoch, slots: entry.slots,
-            underDeviceKey: deviceKey == nil ? entry.underDeviceKey : right.underDeviceKey, publicKeys: right.publicKeys
-        )
+        var mended: KeyHeader.Entry = entry
+        mended.publicKeys = right.publicKeys
+        if deviceKey != nil { mended.underDeviceKey = right.underDeviceKey }
+        return mended
     }
 
     /// Throws unless the entry has the right public keys and base seeds.

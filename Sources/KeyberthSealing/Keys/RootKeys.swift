@@ -13,27 +13,34 @@ enum KeyTier: String, CaseIterable, Sendable {
 
 /// The five random seeds that a slot holds: metadata, then classes D, C, A and B.
 struct RootKeys: Sendable {
+    static let size: Int = 5 * Sodium.keySize
+
     let epoch: Int64
-    private let seeds: Secret
+    let seeds: Secret
 
     init() {
         epoch = .random(in: 1 ... .max)
         seeds = Secret(keyFrom: (0..<5).map { _ in Sodium.randomKey() })
     }
 
-    /// Returns nil if `key` does not open the slot.
-    init?(opening slot: KeyHeader.Slot, epoch: Int64, with key: Secret) {
-        guard let seeds = Cipher.open(slot.wrapped, key: key, binding: Self.binding("slot", epoch), isKey: true),
-            seeds.count == 5 * Sodium.keySize
-        else { return nil }
+    init?(seeds: Secret, epoch: Int64) {
+        guard seeds.count == Self.size else { return nil }
         self.epoch = epoch
         self.seeds = seeds
     }
 
-    func slot(source: String, stretch: PassphraseStretch?, key: Secret) -> KeyHeader.Slot {
-        KeyHeader.Slot(
-            source: source, stretch: stretch,
-            wrapped: Cipher.seal(seeds, key: key, binding: Self.binding("slot", epoch)))
+    /// Returns nil if `key` does not open the slot.
+    init?(opening slot: KeyHeader.Slot, epoch: Int64, with key: Secret) {
+        guard let seeds = Cipher.open(slot.wrapped, key: key, binding: Self.binding("slot", epoch), isKey: true)
+        else { return nil }
+        self.init(seeds: seeds, epoch: epoch)
+    }
+
+    /// The slot, with these keys in it.
+    func filling(_ slot: KeyHeader.Slot, key: Secret) -> KeyHeader.Slot {
+        var filled: KeyHeader.Slot = slot
+        filled.wrapped = Cipher.seal(seeds, key: key, binding: Self.binding("slot", epoch))
+        return filled
     }
 
     /// The header's entry for these keys.

@@ -25,7 +25,7 @@ final class UnlockedKeys: Sendable {
         folder = context.dataFolder
         backend = context.settings.backend.lowercased()
         warn = context.warn
-        flag = LockFlag("\(folder)/\(backend)\(LockFlag.suffix)", needsFolder: needsFolder)
+        flag = LockFlag(of: context, needsFolder: needsFolder)
     }
 
     func inProcess(_ tier: KeyTier, epoch: Int64) throws -> Secret? {
@@ -127,6 +127,7 @@ final class UnlockedKeys: Sendable {
     private func remove(_ tiers: [KeyTier], listedIn record: LockRecord?) throws -> Bool {
         held.withLock { for tier in tiers { $0[tier] = nil } }
         for tier in tiers { try kernelKey(tier).remove() }
+        if tiers.contains(.session) { try KernelKey("\(try stem()):\(HardwareKeys.kernelName)").remove() }
         guard var list = try record.map(KernelKeyList.init) else { return true }
         for tier in tiers {
             for serial in list.serials(of: tier) where KernelKey.remove(serial: serial, of: tier) {
@@ -137,11 +138,13 @@ final class UnlockedKeys: Sendable {
         return !list.isFromThisBoot || tiers.allSatisfy { list.serials(of: $0).isEmpty }
     }
 
+    private func stem() throws -> String {
+        try StoreError.translating { try KernelKey.stem(backend: backend, folder: folder) }
+    }
+
     /// The key for the folder that the path leads to now.
     private func kernelKey(_ tier: KeyTier) throws -> KernelKey {
-        let name: String = try StoreError.translating {
-            "\(try KernelKey.stem(backend: backend, folder: folder)):\(tier)"
-        }
+        let name: String = "\(try stem()):\(tier)"
         return kernel.withLock { kernel in
             let key: KernelKey = kernel[tier].flatMap { $0.name == name ? $0 : nil } ?? KernelKey(name)
             kernel[tier] = key

@@ -11,7 +11,8 @@ extension Keyset {
         -> SealedRow
     {
         let writer: RecordWriter = RecordWriter()
-        writer.byte(1)
+        // Release 1.0.0 would hand out an item that requires presence, and so must not be able to read it.
+        writer.byte(details.requiresPresence ? 2 : 1)
         writer.field(id.service)
         writer.field(id.account)
         details.write(to: writer)

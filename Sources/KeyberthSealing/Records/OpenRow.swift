@@ -21,7 +21,7 @@ final class OpenRow: Sendable {
                 row.details, key: keyset.detailsKey, binding: row.binding + [UInt8(truncatingIfNeeded: row.kind)])
         else { return nil }
         var reader: RecordReader = RecordReader(plain, of: "record")
-        try reader.version()
+        try reader.version(upTo: 2)
         id = SecretID(checkedService: try reader.text(), account: try reader.text())
         details = try SecretDetails(from: &reader)
         payload = try reader.bytes()

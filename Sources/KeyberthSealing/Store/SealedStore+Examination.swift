@@ -30,6 +30,7 @@ extension SealedStore: ExaminableStore, NamelessCountingStore {
                 findings.append(
                     Finding(.warning, "keys", "A rekey is unfinished.", remedy: "Run `keyberth rekey` again."))
             }
+            findings += try await slotFindings(header.keys.current)
             if keeper.source.previous != nil {
                 let isOld: Bool = try await keeper.isUnderPreviousKey()
                 findings.append(
@@ -59,11 +60,30 @@ extension SealedStore: ExaminableStore, NamelessCountingStore {
         return findings
     }
 
+    private func slotFindings(_ entry: KeyHeader.Entry) async throws -> [Finding] {
+        var findings: [Finding] = keeper.missingRecoveryCode(in: entry).map { [$0] } ?? []
+        if case let count = entry.recoverySlots.count, count > 0 {
+            findings.append(Finding(.ok, "recovery code", "Codes that open everything, on any machine: \(count)."))
+        }
+        guard let hardware = keeper.source.hardware else { return findings }
+        do {
+            try await hardware.fetchKey(of: keeper.slot(in: entry))
+            return findings + [Finding(.ok, "device", "The key is sealed by \(hardware.device), which answers.")]
+        } catch {
+            return findings + [Finding("device", error)]
+        }
+    }
+
     private var protectionFinding: Finding {
         let guarded: String =
             switch keeper.source.provider {
             case nil:
                 "against a stolen disk or backup, and against the user's other programs while locked. Class D and the names of items need only the device key"
+            case is any HardwareKeyProvider:
+                "against a copy of the disk, names included. "
+                    + (usesPassphrase
+                        ? "With its PIN, it also does against the user's other programs while locked. Class D and the names of items need no PIN"
+                        : "It has no PIN, so whoever can start this machine and use the device has everything, and locking is advisory")
             case is KeyringKeyProvider: "against a stolen disk or backup as well as the keyring's password does"
             case let provider as FileKeyProvider:
                 "against a copy of the data alone. Whoever also reads \(provider.file.path) has everything, so locking is advisory"
@@ -89,7 +109,8 @@ extension SealedStore: ExaminableStore, NamelessCountingStore {
             return Finding(.ok, "kernel keyring", "It can hold unlocked keys.")
         }
         guard usesPassphrase else {
-            return Finding(.ok, "kernel keyring", "It is denied (\(obstacle)), and this key does not need it.")
+            let effect: String = acceptsPIN ? "so each process asks the device" : "and this key does not need it"
+            return Finding(.ok, "kernel keyring", "It is denied (\(obstacle)), \(effect).")
         }
         return Finding(
             .warning, "kernel keyring", "It is denied (\(obstacle)), so each process must unlock for itself.",

@@ -1,55 +1,67 @@
 #if Sodium
 package import Keyberth
 
+/// A move to another key source has two steps, and a kill undoes neither. One write of the header puts the same keys
+/// under the new source, and a rekey then replaces them.
 extension SealedStore: KeySourceChangingStore {
     package func takeOver(from other: any SecretStore, options: MigrationOptions) async throws -> Bool {
         guard let old = other as? SealedStore else { return false }
         let hadSlot: KeyHeader.Slot? = try await withKeysToItself {
             guard let (stored, header) = try await keeper.header() else { return nil }
+            // An interrupted run has changed the slot, and may have begun the rekey.
+            if try await opens(header.current, passphrase: options.targetPassphrase) { return nil }
             guard header.next == nil else {
-                // An interrupted run has changed the slot and begun the rekey. Any other rekey must finish first.
-                if try await opens(header.current, passphrase: options.targetPassphrase) { return nil }
                 throw StoreError(
                     .conflict, "A rekey is unfinished. Run `keyberth rekey` with the old configuration first.")
             }
-            if try await opens(header.current, passphrase: options.targetPassphrase) { return nil }
-            // It ends with an unlock, which only a passphrase entitles it to.
-            if !old.usesPassphrase, case let state = try await old.lockState(), state != .unlocked {
-                throw state.refusal.error
-            }
+            try await old.requireUnlockedOrPassphrase()
             let (root, slot, _): (RootKeys, KeyHeader.Slot, Secret) = try await old.keeper.openSlot(
                 of: header.current, passphrase: options.sourcePassphrase)
-            if !usesPassphrase,
-                try await old.holdsItemThatRequiresPassphrase()
-            {
-                throw StoreError(
-                    .unsupported, "Some items require a passphrase, and the new key source has none. Remove them first."
-                )
-            }
-            var entry: KeyHeader.Entry = header.current
-            entry.slots = [try await keeper.newSlot(for: root, passphrase: options.targetPassphrase)]
-            guard try await storage.replaceHeader(stored, with: KeyHeader(current: entry).stored) else {
-                throw StoreError.conflict
-            }
+            let deviceKey: Secret? = try? (try await old.keeper.openWithDeviceKey(header.current)).get().key
+            try await moveUnderOwnSource(
+                root, of: header.current, replacing: stored, deviceKey: deviceKey, passphrase: options.targetPassphrase)
             return slot
         }
         if let hadSlot { try await old.keeper.source.removeKey(of: hadSlot) }
         guard try await keeper.header() != nil else { return true }
-        // With the same keys inside, the old key and any old copy of the header would still open everything.
-        try keeper.unlocked.drop([.unlocked, .session], leaving: .beforeFirstUnlock)
-        try await unlock(UnlockRequest(passphrase: options.targetPassphrase))
-        _ = try await rekey(passphrase: options.targetPassphrase) { _ in }
+        _ = try await finishMove(passphrase: options.targetPassphrase) { _ in }
         return true
     }
 
-    private func holdsItemThatRequiresPassphrase() async throws -> Bool {
-        var holds: Bool = false
-        try await Page.forEach(
-            { try await page(of: ListSelection(.item), after: $0, limit: Inventory.pageSize) },
-            visit: {
-                holds = holds || $0.contains(where: \.details.requiresPassphrase)
-            })
-        return holds
+    /// `deviceKey` is the one that the records are under, if it is known. The keys of an unfinished rekey are dropped.
+    func moveUnderOwnSource(
+        _ root: RootKeys, of old: KeyHeader.Entry, replacing stored: StoredHeader, deviceKey: Secret?,
+        passphrase: Secret?
+    ) async throws {
+        let keyset: Keyset = try Keyset(
+            old, base: root.keys(.base, deviceKey: nil),
+            deviceKey: deviceKey.map(Result.success) ?? .failure(KeyKeeper.noDeviceKey))
+        try keeper.checkOwner(of: keyset)
+        if !keeper.source.takesPassphrase(ifGiven: passphrase),
+            try await holdsRecord(under: keyset, where: \.requiresPassphrase)
+        {
+            throw StoreError(
+                .unsupported,
+                "Some items require a passphrase, and the new key source has none. Choose one that has, or remove them."
+            )
+        }
+        let slot: KeyHeader.Slot = try await keeper.newSlot(for: root, passphrase: passphrase)
+        var entry: KeyHeader.Entry = old
+        entry.slots = [slot] + old.recoverySlots
+        entry.formerDeviceKey = try await keeper.wrap(formerDeviceKey: deviceKey, for: slot, epoch: old.epoch)
+        guard try await storage.replaceHeader(stored, with: KeyHeader(current: entry).stored) else {
+            throw StoreError.conflict
+        }
+        keeper.urgeRecoveryCode(for: entry)
+    }
+
+    /// With the same keys inside, the old key and any old copy of the header would still open everything.
+    func finishMove(passphrase: Secret?, progress: @escaping @Sendable (WorkProgress) -> Void) async throws
+        -> RekeyReport
+    {
+        try keeper.unlocked.drop([.unlocked, .session], leaving: .beforeFirstUnlock)
+        try await unlock(UnlockRequest(passphrase: passphrase))
+        return try await rekey(passphrase: passphrase, progress: progress)
     }
 
     private func opens(_ entry: KeyHeader.Entry, passphrase: Secret?) async throws -> Bool {

@@ -3,10 +3,11 @@ package import Keyberth
 package import KeyberthSystem
 
 extension SealedStore: PassphraseStore, SignallingStore, ErasableStore {
-    package var usesPassphrase: Bool { keeper.source.isPassphrase }
+    package var usesPassphrase: Bool { keeper.usesPassphrase }
+    package var acceptsPIN: Bool { keeper.source.hardware != nil }
 
     package func lockState() async throws -> LockState {
-        if usesPassphrase {
+        if try await keeper.usesPassphraseNow() {
             guard let epoch = try await keeper.header()?.stored.epoch else { throw keeper.notInitialized }
             let hasSession: Bool = try keeper.unlocked.anywhere(.session, epoch: epoch) != nil
             if hasSession, try keeper.unlocked.anywhere(.unlocked, epoch: epoch) != nil { return .unlocked }
@@ -28,7 +29,7 @@ extension SealedStore: PassphraseStore, SignallingStore, ErasableStore {
 
     @discardableResult
     package func unlock(_ request: UnlockRequest) async throws -> UnlockReach {
-        guard usesPassphrase else {
+        guard try await keeper.usesPassphraseNow() else {
             try await lockableHolder?.unlock(request)
             try keeper.unlocked.flag.set(.unlocked)
             try await checkPublicKeysIfPossible()
@@ -49,7 +50,7 @@ extension SealedStore: PassphraseStore, SignallingStore, ErasableStore {
         guard try await keeper.header() == nil, let root = try await keeper.create(passphrase: passphrase) else {
             return false
         }
-        if usesPassphrase, let entry = try await keeper.header()?.keys.current {
+        if let entry = try await keeper.header()?.keys.current, usesPassphrase {
             _ = try await release(root, of: entry, reach: .allProcesses)
         }
         return true
@@ -61,18 +62,19 @@ extension SealedStore: PassphraseStore, SignallingStore, ErasableStore {
     }
 
     package func changePassphrase(from old: Secret, to new: Secret) async throws {
-        guard usesPassphrase else { throw StoreError(.unsupported, "This store has no passphrase.") }
+        guard try await keeper.usesPassphraseNow() else {
+            throw StoreError(.unsupported, "This store has no passphrase.")
+        }
         try await withKeysToItself {
             guard let (stored, header) = try await keeper.header() else { throw keeper.notInitialized }
-            let oldKey: Secret = try await keeper.openSlot(of: header.current, passphrase: old).key
-            let (newKey, _, stretch): (Secret, String, PassphraseStretch?) = try await keeper.source.makeKey(
-                passphrase: new)
+            let (_, oldSlot, oldKey): (RootKeys, KeyHeader.Slot, Secret) = try await keeper.openSlot(
+                of: header.current, passphrase: old)
+            let (newSlot, newKey): (KeyHeader.Slot, Secret) = try await keeper.source.changing(oldSlot, to: new)
 
             func rewrapped(_ entry: KeyHeader.Entry) -> KeyHeader.Entry {
                 var entry: KeyHeader.Entry = entry
                 entry.slots = entry.slots.map { slot in
-                    RootKeys(opening: slot, epoch: entry.epoch, with: oldKey)?.slot(
-                        source: slot.source, stretch: stretch, key: newKey) ?? slot
+                    RootKeys(opening: slot, epoch: entry.epoch, with: oldKey)?.filling(newSlot, key: newKey) ?? slot
                 }
                 return entry
             }
@@ -107,14 +109,21 @@ extension SealedStore: PassphraseStore, SignallingStore, ErasableStore {
         try await storage.erase()
         try keeper.unlocked.drop([.unlocked, .session, .base], leaving: .beforeFirstUnlock)
         try keeper.unlocked.flag.set(.unlocked)
-        for slot in entry?.slots ?? [] { try await keeper.source.removeKey(of: slot) }
+        if let slot = entry?.sourceSlot { try await keeper.source.removeKey(of: slot) }
         if entry != nil { try await keeper.source.keyring?.eraseIfUnused() }
     }
 
     /// Keeps two changes to the header apart.
     func withKeysToItself<Value>(_ body: () async throws -> Value) async throws -> Value {
         try await storage.locks.withLock(
-            "keys", waiting: keeper.timeout, for: "a rekey or a change of passphrase to finish", body)
+            "keys", waiting: keeper.timeout, for: "a rekey or another change of keys to finish", body)
+    }
+
+    /// Work on the keys of a locked store takes its passphrase, and is refused if it has none.
+    func requireUnlockedOrPassphrase() async throws {
+        if try await !keeper.usesPassphraseNow(), case let state = try await lockState(), state != .unlocked {
+            throw state.refusal.error
+        }
     }
 
     private var lockableHolder: (any LockableStore)? { keeper.source.keyring?.store as? any LockableStore }

@@ -22,7 +22,7 @@ extension SealedStore: RekeyableStore {
                 if usesPassphrase { throw keeper.notInitialized }
                 return RekeyReport(rekeyed: 0, damaged: 0)
             }
-            if !usesPassphrase, case let state = try await lockState(), state != .unlocked { throw state.refusal.error }
+            try await requireUnlockedOrPassphrase()
             let (announced, rotation): (StoredHeader, Rotation) = try await announce(
                 header, stored: stored, passphrase: passphrase)
             try await sealedEventLog?.keepKey(of: rotation.old.keyset)
@@ -92,27 +92,39 @@ extension SealedStore: RekeyableStore {
             }
             return (stored, Rotation(old: old, new: try await keys(resumed, of: next)))
         }
-        if case .failure(let loss) = old.keyset.deviceKey, keeper.deviceKeyFile != nil {
-            // A vault from another machine is bound to this one only if that strands nothing.
-            var after: [UInt8] = []
-            while case let page = try await storage.rows(RowQuery(filter: .all, limit: 2000, after: after)).rows,
-                let last = page.last
-            {
-                if try page.contains(where: { try OpenRow($0, keyset: old.keyset)?.details.thisDeviceOnly == true }) {
-                    throw loss
-                }
-                after = last.id
-            }
+        // A vault from another machine is bound to this one only if that strands nothing.
+        if case .failure(let loss) = old.keyset.deviceKey, keeper.deviceKeyFile != nil,
+            try await holdsRecord(under: old.keyset, where: \.thisDeviceOnly)
+        {
+            throw loss
         }
         let fresh: RootKeys = RootKeys()
-        let next: KeyHeader.Entry = try await keeper.entry(
+        var next: KeyHeader.Entry = try await keeper.entry(
             for: fresh,
-            slot: fresh.slot(
-                source: isKeyChanging ? keeper.source.name : slot.source, stretch: slot.stretch, key: newKey),
+            slot: fresh.filling(isKeyChanging ? KeyHeader.Slot(source: keeper.source.name) : slot, key: newKey),
             origin: old.keyset.origin)
+        let new: Rotation.Keys = try await keys(fresh, of: next)
+        next.unknown = header.current.unknown
+        next.slots += try header.current.recoverySlots.map {
+            try fresh.refilling($0, of: root, deviceKey: new.unlocking.deviceKey)
+        }
         let announced: StoredHeader = KeyHeader(current: header.current, next: next).stored
         guard try await storage.replaceHeader(stored, with: announced) else { throw StoreError.conflict }
         return (announced, Rotation(old: old, new: try await keys(fresh, of: next)))
+    }
+
+    /// It needs no key from the source, which may be lost.
+    func holdsRecord(under keyset: Keyset, where test: (SecretDetails) -> Bool) async throws -> Bool {
+        var after: [UInt8] = []
+        while case let page = try await storage.rows(RowQuery(filter: .all, limit: 2000, after: after)).rows,
+            let last = page.last
+        {
+            if try page.contains(where: { try OpenRow($0, keyset: keyset).map { test($0.details) } == true }) {
+                return true
+            }
+            after = last.id
+        }
+        return false
     }
 
     private func keys(_ root: RootKeys, of entry: KeyHeader.Entry) async throws -> Rotation.Keys {

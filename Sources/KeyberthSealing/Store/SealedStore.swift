@@ -3,7 +3,6 @@ package import Keyberth
 
 /// A secret store, with its journal, on any table of sealed rows.
 package final class SealedStore: SecretStore {
-    package let capabilities: Capabilities
     package let drainableLocks: (any DrainableLocks)?
     let storage: any SealedStorage
     let eventStorage: (any EventStorage)?
@@ -12,6 +11,7 @@ package final class SealedStore: SecretStore {
     let commits: CommitQueue
     /// Nil where the keyring holds the key: its lock leaves no trace that could be seen from here.
     let recentKeys: RecentKeys?
+    private let offered: (without: Capabilities, withPassphrase: Capabilities)
 
     /// A shared store has no device key, and its replicas must be given one key.
     package init(storage: any SealedStorage, context: BackendContext, isShared: Bool) async throws {
@@ -23,16 +23,15 @@ package final class SealedStore: SecretStore {
         // A server takes a second commit while the first waits for a row.
         commits = CommitQueue(storage, width: isShared ? 2 : 1, timeout: context.timeout)
         recentKeys = keeper.source.keyring == nil ? RecentKeys(flag: keeper.unlocked.flag) : nil
-        let locking: Enforcement = keeper.source.enforcement
-        var capabilities: Capabilities = Capabilities(protection: [
-            .whenUnlocked: locking, .writableWhenLocked: locking, .afterFirstUnlock: locking,
-            // Class D needs a key that is there before any unlock.
-            .always: isShared && !keeper.source.needsNoUnlock ? .unsupported : .advisory,
-        ])
-        capabilities.thisDeviceOnly = isShared ? .unsupported : .cryptographic
-        capabilities.requiresPassphrase = keeper.source.isPassphrase ? .cryptographic : .unsupported
-        self.capabilities = capabilities
+        offered = (
+            Capabilities(of: keeper.source, isShared: isShared, hasPassphrase: false),
+            Capabilities(of: keeper.source, isShared: isShared, hasPassphrase: true)
+        )
+        // Whatever stops this stops the first call too, which then says why.
+        _ = try? await keeper.usesPassphraseNow()
     }
+
+    package var capabilities: Capabilities { keeper.usesPassphrase ? offered.withPassphrase : offered.without }
 
     package func read(_ id: SecretID) async throws -> ReadOutcome<StoredSecret> {
         do { return try await open(rows.find(id), as: id) } catch { return try ReadOutcome(catching: error) }
@@ -113,6 +112,7 @@ extension SealedStore: ClosableStore {
         await storage.close()
         await (keeper.source.keyring?.store as? any ClosableStore)?.close()
         keeper.unlocked.forgetOwnKeys()
+        keeper.source.hardware?.forget()
     }
 }
 
@@ -122,6 +122,20 @@ extension SealedStore: RelocatableStore {
     package func finishRelocation() async throws {
         guard let storage = storage as? any RelocatableStorage, try await storage.header() == nil else { return }
         try await storage.recognize(identity: 0)
+    }
+}
+
+extension Capabilities {
+    fileprivate init(of source: KeySource, isShared: Bool, hasPassphrase: Bool) {
+        let locking: Enforcement = hasPassphrase ? .cryptographic : source.needsNoUnlock ? .advisory : .provider
+        self.init(protection: [
+            .whenUnlocked: locking, .writableWhenLocked: locking, .afterFirstUnlock: locking,
+            // Class D needs a key that is there before any unlock.
+            .always: isShared && !source.needsNoUnlock ? .unsupported : .advisory,
+        ])
+        thisDeviceOnly = isShared ? .unsupported : .cryptographic
+        requiresPassphrase = hasPassphrase ? .cryptographic : .unsupported
+        requiresPresence = .advisory
     }
 }
 

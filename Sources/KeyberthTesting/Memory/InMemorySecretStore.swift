@@ -18,6 +18,7 @@ public final class InMemorySecretStore: LockableStore, JournalingStore, Volatile
             protection: Dictionary(uniqueKeysWithValues: Protection.all.map { ($0, .advisory) }))
         capabilities.thisDeviceOnly = .advisory
         capabilities.requiresPassphrase = .advisory
+        capabilities.requiresPresence = .advisory
         self.capabilities = capabilities
         self.faults = faults
         journal = InMemoryJournal(faults: faults)

@@ -10,8 +10,9 @@ struct Migration: Sendable {
 
     func run() async throws -> MigrationReport {
         try await unlock(source, with: options.sourcePassphrase)
-        if KeyAdministration(target).usesPassphrase, let passphrase = options.targetPassphrase {
-            _ = try await KeyAdministration(target).initialize(passphrase: passphrase)
+        let keys: KeyAdministration = KeyAdministration(target)
+        if keys.acceptsPIN || (keys.usesPassphrase && options.targetPassphrase != nil) {
+            _ = try await keys.initialize(passphrase: options.targetPassphrase)
         }
         try await unlock(target, with: options.targetPassphrase)
         return try await withLock(of: source) {

@@ -5,12 +5,14 @@ package struct KeyAdministration: Sendable {
     package init(_ stores: OpenStores) { self.stores = stores }
 
     var usesPassphrase: Bool { !passphraseStores.isEmpty }
+    package var acceptsPIN: Bool { stores.secretStores.contains { ($0 as? any PassphraseStore)?.acceptsPIN == true } }
 
     func initialize(passphrase: Secret?) async throws -> Bool {
         // The stores share one passphrase, so none is made under a new one beside another that exists.
-        if let passphrase, passphraseStores.count > 1 {
+        if let passphrase, stores.secretStores.count > 1 {
             for store in passphraseStores { try await store.verify(passphrase: passphrase) }
         }
+        try await checkPINIsEverywhereOrNowhere(passphrase)
         var madeAny: Bool = false
         for case let store as any PassphraseStore in stores.secretStores
         where try await store.initialize(passphrase: passphrase) {
@@ -21,6 +23,8 @@ package struct KeyAdministration: Sendable {
 
     func changePassphrase(from old: Secret, to new: Secret) async throws {
         try checkUsesPassphrase()
+        // A device counts wrong PINs, so one store is not given a second guess.
+        if passphraseStores.count == 1 { return try await passphraseStores[0].changePassphrase(from: old, to: new) }
         // All are checked before any is changed. An interrupted change has left some under the new passphrase.
         var unchanged: [any PassphraseStore] = []
         var wrongKey: StoreError?
@@ -47,20 +51,44 @@ package struct KeyAdministration: Sendable {
         }
         var total: RekeyReport = RekeyReport(rekeyed: 0, damaged: 0)
         for store in rekeyable {
-            let report: RekeyReport = try await store.rekey(passphrase: passphrase, progress: progress)
-            total = RekeyReport(rekeyed: total.rekeyed + report.rekeyed, damaged: total.damaged + report.damaged)
+            total = total.adding(try await store.rekey(passphrase: passphrase, progress: progress))
         }
         return total
     }
 
     package func checkUsesPassphrase() throws {
         guard usesPassphrase else {
-            throw StoreError(
-                .unsupported, "No store has a passphrase. That takes \"key\": \"passphrase\" in the configuration.")
+            throw acceptsPIN
+                ? Self.noPIN
+                : StoreError(
+                    .unsupported, "No store has a passphrase. That takes \"key\": \"passphrase\" in the configuration.")
         }
+    }
+
+    private static let noPIN: StoreError = StoreError(
+        .unsupported,
+        "The store was made without a PIN. To give it one, run `keyberth key add recovery`, then `keyberth recover --pin`."
+    )
+
+    /// Nobody must be left thinking that a PIN guards a store which has none.
+    private func checkPINIsEverywhereOrNowhere(_ pin: Secret?) async throws {
+        var (hasUnmade, hasPIN): (Bool, Bool) = (false, false)
+        for case let store as any PassphraseStore & KeySlotStore in stores.secretStores where store.acceptsPIN {
+            let isMade: Bool = try await !store.keySlots().isEmpty
+            if isMade, pin != nil, !store.usesPassphrase { throw Self.noPIN }
+            (hasUnmade, hasPIN) = (hasUnmade || !isMade, hasPIN || store.usesPassphrase)
+        }
+        guard hasUnmade, hasPIN, pin == nil else { return }
+        throw StoreError(.locked, "The app's other stores have a PIN, and a new one takes it too. Give it.")
     }
 
     private var passphraseStores: [any PassphraseStore] {
         stores.secretStores.compactMap { $0 as? any PassphraseStore }.filter(\.usesPassphrase)
+    }
+}
+
+extension RekeyReport {
+    func adding(_ other: RekeyReport) -> RekeyReport {
+        RekeyReport(rekeyed: rekeyed + other.rekeyed, damaged: damaged + other.damaged)
     }
 }

@@ -1,0 +1,103 @@
+/// Adds, removes and uses recovery codes. One code serves all of an app's stores.
+package struct KeySlots: Sendable {
+    private let stores: OpenStores
+    private let slotted: [any KeySlotStore]
+
+    package init(_ stores: OpenStores) throws {
+        self.stores = stores
+        slotted = stores.secretStores.compactMap { $0 as? any KeySlotStore }
+        guard !slotted.isEmpty else {
+            throw StoreError(
+                .unsupported,
+                "The backend \(stores.configuration.sessions) has no key slots. `keyberth export` makes a backup of it.")
+        }
+    }
+
+    func list() async throws -> [KeySlot] {
+        var all: [KeySlot] = []
+        for store in slotted {
+            all += try await store.keySlots().filter { slot in !all.contains { $0.id == slot.id } }
+        }
+        return all
+    }
+
+    func addRecoveryCode(passphrase: Secret?) async throws -> (code: Secret, slot: KeySlot) {
+        let (code, id): (Secret, String) = slotted[0].makeRecoveryCode()
+        let slot: KeySlot = KeySlot(
+            id: id, source: KeySlot.recovery, addedAt: .init(milliseconds: stores.storage.now().milliseconds))
+        for (index, store) in slotted.enumerated() {
+            do {
+                try await store.addRecoverySlot(for: code, passphrase: passphrase, at: slot.addedAt ?? .now)
+            } catch {
+                // Nobody will have the code, so its slots would only pass for a way in.
+                for done in slotted[..<index] { try? await done.removeRecoverySlot(id, passphrase: passphrase) }
+                throw error
+            }
+        }
+        return (code, slot)
+    }
+
+    func remove(_ id: String, passphrase: Secret?) async throws {
+        let slot: KeySlot = try await removable(id)
+        for store in slotted where try await store.keySlots().contains(where: { $0.id == slot.id }) {
+            try await store.removeRecoverySlot(slot.id, passphrase: passphrase)
+        }
+    }
+
+    /// The id is not repeated in an error: it could be the code, given by mistake.
+    @discardableResult
+    package func removable(_ id: String) async throws -> KeySlot {
+        let all: [KeySlot] = try await list()
+        guard let slot = all.first(where: { $0.id == id.lowercased() }) else {
+            throw StoreError(.invalidInput, "There is no key slot with that id. `keyberth key list` shows them.")
+        }
+        guard slot.isRecoveryCode else {
+            throw StoreError(
+                .invalidInput,
+                "The slot \(Text.quoted(slot.id)) is \(all.count == 1 ? "the last one" : "the one in daily use"), and "
+                    + "cannot be removed. `keyberth migrate --to CONFIG` puts another key source in its place.")
+        }
+        return slot
+    }
+
+    /// The stores that the code opens. It throws if there are none, and changes nothing.
+    @discardableResult
+    package func opened(by code: Secret) async throws -> (stores: [any KeySlotStore], others: Int) {
+        var found: (stores: [any KeySlotStore], others: Int) = ([], 0)
+        for store in slotted {
+            guard let opens = try await store.opens(withRecoveryCode: code) else { continue }
+            if opens { found.stores.append(store) } else { found.others += 1 }
+        }
+        guard found.stores.isEmpty else { return found }
+        guard found.others > 0 else {
+            throw StoreError(
+                .notInitialized,
+                "Nothing is stored for \(stores.configuration.app), so there is nothing to recover. "
+                    + "A code holds no data: put \(stores.context.dataFolder) or the database back first.")
+        }
+        let hasCodes: Bool = try await list().contains(where: \.isRecoveryCode)
+        throw StoreError(
+            .wrongKey,
+            "The recovery code is typed correctly, but it is the wrong one: it belongs to another store, or was removed. "
+                + (hasCodes ? "`keyberth key list` shows when this store's codes were added." : "This store has none."))
+    }
+
+    func recover(with code: Secret, passphrase: Secret?, progress: @escaping @Sendable (WorkProgress) -> Void)
+        async throws -> RekeyReport
+    {
+        let (opened, others): ([any KeySlotStore], Int) = try await opened(by: code)
+        var total: RekeyReport = RekeyReport(rekeyed: 0, damaged: 0)
+        for store in opened {
+            total = total.adding(try await store.recover(with: code, passphrase: passphrase, progress: progress))
+        }
+        if try await stores.backendRecord.read() != nil { try await stores.backendRecord.write() }
+        if others > 0 {
+            stores.context.warn(
+                Finding(
+                    .warning, "recovery code",
+                    "Stores of the app that the code does not open, and that are left as they were: \(others).",
+                    remedy: "A code covers the access groups that were listed when it was added. Try a later one."))
+        }
+        return total
+    }
+}
