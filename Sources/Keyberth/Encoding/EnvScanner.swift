@@ -1,0 +1,98 @@
+/// Takes the lines of a `.env` file one statement at a time.
+struct EnvScanner {
+    typealias Line = ArraySlice<UInt8>
+
+    private let lines: [Line]
+    private var index: Int = 0
+    private var names: Set<String> = []
+    /// A quote that was never meant to stay open hides the lines after it, so those are read again after a fault.
+    /// Without a limit, that could take quadratic time.
+    private var rereadsLeft: Int = 16
+
+    init(_ text: [UInt8]) {
+        var (lines, start): ([Line], Int) = ([], 0)
+        for (offset, byte) in text.enumerated() where byte == 0x0A || byte == 0x0D {
+            if byte == 0x0D || offset == 0 || text[offset - 1] != 0x0D { lines.append(text[start..<offset]) }
+            start = offset + 1
+        }
+        self.lines = lines + [text[start...]]
+    }
+
+    var isAtEnd: Bool { index >= lines.count }
+
+    /// Reads at least one line. Nil for one that assigns nothing.
+    mutating func next() throws(EnvFile.Fault) -> EnvFile.Assignment? {
+        let number: Int = index + 1
+        // Files that were joined have a byte-order mark in the middle.
+        var rest: Line = (lines[index].after("\u{FEFF}") ?? lines[index]).trimmed
+        let end: Int = lines[index].endIndex
+        index += 1
+        if rest.isBlankOrComment { return nil }
+        var isExported: Bool = false
+        if let tail = rest.after("export"), tail.first?.isBlank == true, tail.trimmed.after("=") == nil {
+            (rest, isExported) = (tail.trimmed, true)
+        }
+        let word: Line = rest.prefix { $0.isNameByte || $0 == UInt8(ascii: ".") || $0 == UInt8(ascii: "-") }
+        let name: String = String(decoding: word, as: UTF8.self)
+        rest = rest[word.endIndex...].trimmed
+        if isExported, rest.isBlankOrComment, names.contains(name) { return nil }
+        guard !word.isEmpty, word.count <= Limits.identifier, let tail = rest.after("=") else {
+            skipPEMBlock(startingAt: number - 1)
+            let reason: String =
+                "is not NAME=VALUE with a name of ASCII letters, digits, _, . and -. Mend it, or put # before it."
+            throw EnvFile.Fault(line: number, reason: reason, literal: nil)
+        }
+        names.insert(name)
+        let written: Line = lines[number - 1][tail.startIndex..<end]
+        var value: EnvValue = EnvValue()
+        defer { value.wipe() }
+        do {
+            try value.read(written, isExported: isExported) {
+                guard !isAtEnd else { return nil }
+                index += 1
+                return lines[index - 1]
+            }
+        } catch {
+            if index > number, rereadsLeft > 0 { (index, rereadsLeft) = (number, rereadsLeft - 1) }
+            skipPEMBlock(startingAt: number - 1)
+            let literal: EnvFile.Assignment = EnvFile.Assignment(
+                line: number, name: name, value: Secret(bytes: written.trimmed), looksExpandable: false)
+            throw EnvFile.Fault(line: number, reason: error.reason, literal: literal)
+        }
+        return EnvFile.Assignment(
+            line: number, name: name, value: Secret(bytes: value.bytes), looksExpandable: value.looksExpandable)
+    }
+
+    /// The last line of a key's base64 can end in `=`, and must not pass for a name.
+    private mutating func skipPEMBlock(startingAt start: Int) {
+        guard index == start + 1, lines[start].opensPEMBlock else { return }
+        while !isAtEnd, case let line = lines[index].trimmed {
+            let isLast: Bool = line.after("-----END ") != nil
+            guard isLast || line.drop(while: { $0 != UInt8(ascii: "=") }).allSatisfy({ $0 == UInt8(ascii: "=") })
+            else { return }
+            index += 1
+            if isLast { return }
+        }
+    }
+}
+
+extension UInt8 {
+    var isBlank: Bool { self == 0x20 || self == 0x09 }
+    var isNameStart: Bool { (0x61...0x7A).contains(self | 0x20) || self == UInt8(ascii: "_") }
+    var isNameByte: Bool { isNameStart || (0x30...0x39).contains(self) }
+}
+
+extension EnvScanner.Line {
+    var trimmed: Self {
+        var rest: Self = drop(while: \.isBlank)
+        while rest.last?.isBlank == true { rest.removeLast() }
+        return rest
+    }
+
+    var isBlankOrComment: Bool { first { !$0.isBlank }.map { $0 == UInt8(ascii: "#") } ?? true }
+
+    var opensPEMBlock: Bool { end(of: "-----BEGIN ") != nil && end(of: "-----END ") == nil }
+
+    /// What follows `prefix`, if this starts with it.
+    func after(_ prefix: String) -> Self? { starts(with: prefix.utf8) ? dropFirst(prefix.utf8.count) : nil }
+}
