@@ -37,7 +37,7 @@ let baselines: [Target.Dependency] = [
 let products: [String] = [
     "Keyberth", "KeyberthVault", "KeyberthSecretService", "KeyberthPreferences", "KeyberthPostgres", "KeyberthFiles",
     "KeyberthBackup", "KeyberthOAuth", "KeyberthLogind", "KeyberthTesting", "KeyberthSealing",
-    "KeyberthServer", "KeyberthCLI", "KeyberthTPM", "KeyberthPortal", "KeyberthPolkit",
+    "KeyberthServer", "KeyberthAudit", "KeyberthCLI", "KeyberthTPM", "KeyberthPortal", "KeyberthPolkit",
 ]
 
 let package: Package = Package(
@@ -77,7 +77,13 @@ let package: Package = Package(
         module("KeyberthOAuth", domain + ["CCurl"]),
         module("KeyberthLogind", domain + ["KeyberthBus"]),
         module("KeyberthTesting", domain),
-        module("KeyberthCLI", domain + ["KeyberthPreferences", "KeyberthFiles", "KeyberthBackup", "KeyberthOAuth"]),
+        module("KeyberthAudit", domain),
+        module(
+            "KeyberthCLI",
+            domain + [
+                "KeyberthPreferences", "KeyberthFiles", "KeyberthBackup", "KeyberthOAuth", "KeyberthAudit",
+                "KeyberthLogind",
+            ]),
         .executableTarget(name: "KeyberthCommand", dependencies: ["KeyberthCLI"] + plugins, swiftSettings: settings),
 
         outside("KeyberthVault", ["KeyberthSealing", library("CSQLite", for: ["Vault"])]),
@@ -109,7 +115,7 @@ let package: Package = Package(
         tests("VaultTests"),
         tests("KeySourceTests", ["KeyberthBackup"]),
         tests("SecretServiceTests", ["KeyberthLogind"]),
-        tests("PreferencesTests"),
+        tests("PreferencesTests", ["KeyberthAudit"]),
         tests("PostgresTests"),
         tests("FilesTests", ["KeyberthFiles"]),
         tests("OAuthTests", ["KeyberthOAuth"]),
