@@ -187,7 +187,7 @@ public final class SessionManager: Sendable {
 
     private func session(of account: AccountID) async throws -> ActiveSession {
         guard let active = try await SessionReader(storage).read(account).get() else {
-            throw StoreError.signedOut(account)
+            throw await SessionReader(storage).absence(of: account)
         }
         return active
     }

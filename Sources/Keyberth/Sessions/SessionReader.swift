@@ -46,8 +46,20 @@ package struct SessionReader: Sendable {
         // An account with no entry may have lost it. Reading the session reports that as damage.
         let known: Generation? = try await current()
         let found: Generation? = if let known { known } else { try await session(of: account)?.generation }
-        guard let generation = found else { throw StoreError.signedOut(account) }
+        guard let generation = found else { throw await absence(of: account) }
         return SnapshotOwner(generation, of: account) { try await current() == generation }
+    }
+
+    /// The error for an account that has no session. Its message tells a sign-out from a name that may be mistyped.
+    func absence(of account: AccountID) async -> StoreError {
+        do {
+            guard try await storage.journal.entry(for: account)?.signedOutAt == nil else { return .signedOut(account) }
+        } catch {
+            return .signedOut(account)
+        }
+        let name: String = Text.quoted(account.description)
+        return StoreError(
+            .signedOut, "The account \(name) is unknown: no sign-in is on record. Check the name, or sign in.")
     }
 
     /// The session by the store's shortcut, in the usual case: no refresh is running, and there is no fence.
