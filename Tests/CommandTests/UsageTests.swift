@@ -29,7 +29,7 @@ import Testing
     }
 
     @Test(arguments: [
-        (["tokn", "ada"], "Did you mean `token`?"), (["secret"], "set, get, delete, list"),
+        (["tokn", "ada"], "Did you mean `token`?"), (["secret"], "set, get, delete, list, import"),
         (["token"], "ACCOUNT is missing"), (["status", "--jsno"], "Did you mean --json?"),
         (["secret", "set", "name", "hunter2"], "standard input"), (["status", "--password=hunter2"], "no option"),
         (["secret", "set", "name", "--protection", "whenUnlock"], "whenUnlocked"), (["secret", "get", ""], "empty"),

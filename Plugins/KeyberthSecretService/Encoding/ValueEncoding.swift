@@ -21,7 +21,7 @@ enum ValueEncoding {
         }
     }
 
-    private static func isPlain(_ value: Secret) -> Bool {
+    static func isPlain(_ value: Secret) -> Bool {
         value.withUnsafeBytes { bytes in
             !bytes.isEmpty && bytes.first != 0x20 && bytes.last != 0x20 && !bytes.starts(with: prefix)
                 && bytes.allSatisfy { $0 >= 0x20 && $0 < 0x7F && $0 != UInt8(ascii: "\\") }

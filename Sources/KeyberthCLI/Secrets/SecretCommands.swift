@@ -6,7 +6,7 @@ extension Command {
         Command(
             name: "secret set", operands: ["NAME"],
             options: [
-                .protection, portable, deviceOnly, requiresPassphrase, service, group, label, kind, attribute,
+                .protection, .portable, deviceOnly, requiresPassphrase, .service, .group, label, kind, attribute,
                 expiresIn, reset,
                 .requireValue,
             ],
@@ -16,12 +16,14 @@ extension Command {
             let options: SecretOptions = try options(call)
             let (items, id): (SecretItems, SecretID) = try await item(call)
             let value: Secret = try Console.readSecret(of: "secret")
-            let warning: String? = try value.withBytes { try call.checkInput($0, of: "secret") }
+            let warning: String? =
+                try value.withBytes { try call.checkInput($0, of: "secret") } ?? items.encodingWarning(for: value)
             try await items.save(value, for: id, options: options)
             try call.report(JSON(["service": .string(id.service), "name": .string(id.account)]), warning: warning)
         },
         Command(
-            name: "secret get", operands: ["NAME"], options: [service, group], summary: "Print a secret's exact bytes.",
+            name: "secret get", operands: ["NAME"], options: [.service, .group],
+            summary: "Print a secret's exact bytes.",
             details: "With --json, the value is in base64."
         ) { call in
             let (items, id): (SecretItems, SecretID) = try await item(call)
@@ -32,7 +34,7 @@ extension Command {
             try call.report(.object((json(id, stored.details).members ?? []) + [value]))
         },
         Command(
-            name: "secret delete", operands: ["NAME"], options: [service, group],
+            name: "secret delete", operands: ["NAME"], options: [.service, .group],
             summary: "Remove a secret, if there is one."
         ) { call in
             let (items, id): (SecretItems, SecretID) = try await item(call)
@@ -40,7 +42,7 @@ extension Command {
             try call.report(JSON(["service": .string(id.service), "name": .string(id.account)]))
         },
         Command(
-            name: "secret list", options: [listedService, group, kind, attribute],
+            name: "secret list", options: [listedService, .group, kind, attribute],
             summary: "List secrets without reading them.",
             details: "It prints one name on each line, followed by a tab and the service if that is not the app's own."
         ) { call in
@@ -48,7 +50,7 @@ extension Command {
                 service: call.arguments.value(of: listedService),
                 kind: call.arguments.value(of: kind).map(SecretKind.init),
                 attributes: try attributes(call))
-            let items: SecretItems = try await items(call)
+            let items: SecretItems = try await call.secretItems(in: call.openStores())
             let found: [SecretListing] = try await items.list(matching: query)
             let lines: [String] = found.map {
                 Text.printable($0.id.account)
@@ -58,10 +60,9 @@ extension Command {
                 .array(found.map { json($0.id, $0.details) }), text: lines.isEmpty ? nil : lines.joined(separator: "\n")
             )
         },
+        secretImport,
     ]
 
-    private static let portable: Option = Option(
-        name: "--portable", help: "Let the secret leave this device, in an export or a copied vault.")
     private static let deviceOnly: Option = Option(name: "--device-only", help: "Keep the secret to this device.")
     private static let resettable: KeyValuePairs<String, SecretOptions.Fields> = [
         "protection": .protection, "portable": .thisDeviceOnly, "requires-passphrase": .requiresPassphrase,
@@ -73,12 +74,8 @@ extension Command {
             + "It may be repeated.", choices: resettable.map(\.key), repeats: true)
     private static let requiresPassphrase: Option = Option(
         name: "--requires-passphrase", help: "Refuse a store that has no passphrase.")
-    private static let service: Option = Option(
-        name: "--service", value: "SERVICE", help: "The service. The default is the app's identifier.")
     private static let listedService: Option = Option(
         name: "--service", value: "SERVICE", help: "List only this service. The default is every service.")
-    private static let group: Option = Option(
-        name: "--group", value: "GROUP", help: "A shared access group that the configuration lists.")
     private static let expiresIn: Option = Option(
         name: "--expires-in", value: "SECONDS", help: "Let the secret become missing after so long.")
     private static let label: Option = Option(name: "--label", value: "TEXT", help: "A name for people.")
@@ -90,27 +87,19 @@ extension Command {
         name: "--attribute", value: "KEY=VALUE", help: "An attribute, which is not secret. It may be repeated.",
         repeats: true)
 
-    private static func items(_ call: Invocation) async throws -> SecretItems {
-        let stores: Stores = try await call.openStores()
-        return try call.arguments.value(of: group).map(stores.secrets) ?? stores.secrets
-    }
-
     private static func item(_ call: Invocation) async throws -> (SecretItems, SecretID) {
-        let items: SecretItems = try await items(call)
-        return (
-            items,
-            try SecretID(service: call.arguments.value(of: service) ?? items.defaultService, account: call.operands[0])
-        )
+        let items: SecretItems = try await call.secretItems(in: call.openStores())
+        return (items, try call.secretID(call.operands[0], in: items))
     }
 
     private static func options(_ call: Invocation) throws -> SecretOptions {
         let given: Arguments = call.arguments
-        guard !given.has(portable) || !given.has(deviceOnly) else {
+        guard !given.has(.portable) || !given.has(deviceOnly) else {
             throw usageError("--portable and --device-only contradict each other. Give one.")
         }
         var options: SecretOptions = SecretOptions(
             protection: try call.protection(),
-            thisDeviceOnly: given.has(portable) || given.has(deviceOnly) ? given.has(deviceOnly) : nil,
+            thisDeviceOnly: given.has(.portable) || given.has(deviceOnly) ? given.has(deviceOnly) : nil,
             requiresPassphrase: given.has(requiresPassphrase), kind: given.value(of: kind).map(SecretKind.init),
             label: given.value(of: label), attributes: try attributes(call))
         options.expiresAt = try given.seconds(of: expiresIn).map { Date() + $0 }

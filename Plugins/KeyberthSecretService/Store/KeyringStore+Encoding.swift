@@ -1,0 +1,7 @@
+#if SecretService
+import Keyberth
+
+extension KeyringStore: EncodingStore {
+    func encodes(_ value: Secret) -> Bool { !ValueEncoding.isPlain(value) }
+}
+#endif
