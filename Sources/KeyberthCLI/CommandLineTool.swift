@@ -11,16 +11,23 @@ public enum CommandLineTool {
     /// Runs the command that the process's arguments name, and exits with its code.
     ///
     /// Call it first thing, with the same plugins in every run: a refresh starts this program again.
-    public static func main(plugins: [StorePlugin]) async -> Never {
-        exit(await run(Array(CommandLine.arguments.dropFirst()), plugins: plugins))
+    @MainActor public static func main(plugins: [StorePlugin]) async -> Never {
+        // Only the main thread has the caller's signal mask, and only until the first suspension.
+        InheritedState.note()
+        let implied: [String] = DockerHelper.impliedArguments(ofProgram: CommandLine.arguments.first ?? "")
+        exit(await run(implied + CommandLine.arguments.dropFirst(), plugins: plugins))
     }
 }
 
 private func run(_ arguments: [String], plugins: [StorePlugin]) async -> Int32 {
     prepareProcess()
     do {
-        try checkEncodingOfArguments()
+        if arguments.first == NameCompletion.request {
+            try await NameCompletion.print(after: Array(arguments.dropFirst()), plugins: plugins)
+            return ExitCode.done.rawValue
+        }
         let parsed: Arguments = try Arguments(arguments)
+        try checkEncodingOfArguments(exceptLast: parsed.command?.takesProgram == true ? parsed.operands.count : 0)
         if parsed.has(.version) {
             try Console.print("keyberth \(Help.version)")
         } else if let command = parsed.command, !parsed.has(.help) {
@@ -40,19 +47,20 @@ private func run(_ arguments: [String], plugins: [StorePlugin]) async -> Int32 {
         BrokenPipe.endProcess()
         return ExitCode.failure.rawValue
     } catch {
-        let failure: StoreError = StoreError.translate(error) as? StoreError ?? StoreError(.system, "\(error)")
+        let notStarted: Program.NotStarted? = error as? Program.NotStarted
+        let failure: StoreError = notStarted?.error ?? StoreError(reporting: error)
         if arguments.prefix(while: { $0 != "--" }).contains(Option.json.name) {
             Console.note(JSON(["error": failure.json]).text)
         } else {
             Console.note("keyberth: \(failure.message)")
         }
-        return ExitCode(failure.code).rawValue
+        return notStarted?.status ?? ExitCode(failure.code).rawValue
     }
 }
 
 /// Swift replaces bytes that are not UTF-8, which would give two different names to one item.
-private func checkEncodingOfArguments() throws {
-    for index in 1..<max(1, Int(CommandLine.argc)) {
+private func checkEncodingOfArguments(exceptLast passedOn: Int) throws {
+    for index in 1..<max(1, Int(CommandLine.argc) - passedOn) {
         guard let argument = CommandLine.unsafeArgv[index], String(validatingCString: argument) == nil else { continue }
         throw usageError("Argument \(index) is not UTF-8. Convert it, for instance with iconv.")
     }
@@ -64,14 +72,17 @@ private func prepareProcess() {
     // Swift's runtime takes Ctrl-\ for a crash, and prints the registers and the memory that they point to.
     if !Disposition(of: SIGQUIT).isIgnored { signal(SIGQUIT, SIG_DFL) }
     // Secrets pass through this process, so it leaves no core dump.
-    var none: rlimit = rlimit(rlim_cur: 0, rlim_max: 0)
-    setrlimit(__rlimit_resource_t(RLIMIT_CORE.rawValue), &none)
+    InheritedState.forbidCoreDumps()
     // A closed standard stream would be taken by the next file opened, and a secret could be written into that.
     for descriptor: Int32 in 0...2 where fcntl(descriptor, F_GETFD) == -1 {
-        _ = open("/dev/null", descriptor == 0 ? O_WRONLY : O_RDONLY)
+        _ = open("/dev/null", (descriptor == 0 ? O_WRONLY : O_RDONLY) | O_CLOEXEC)
     }
 }
 
 extension StoreError {
+    init(reporting error: any Error) {
+        self = StoreError.translate(error) as? StoreError ?? StoreError(.system, "\(error)")
+    }
+
     var json: JSON { JSON(["code": .string(code.description), "message": .string(message)]) }
 }

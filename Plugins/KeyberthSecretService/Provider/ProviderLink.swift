@@ -24,7 +24,8 @@ final class ProviderLink: Sendable {
         let events: ProviderEvents = ProviderEvents(announcingTo: changes)
         connection = try await Self.connect(in: environment, until: deadline, hear: events.hear)
         try await connection.follow(Service.busName, until: deadline)
-        guard let owner = try await connection.owner(of: Service.busName, starting: true, until: deadline) else {
+        let mayStart: Bool = environment["KEYBERTH_KEYRING_AUTOSTART"] != "0"
+        guard let owner = try await connection.owner(of: Service.busName, starting: mayStart, until: deadline) else {
             throw StoreError.noProvider
         }
         events.listen(to: owner)

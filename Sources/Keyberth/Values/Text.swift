@@ -61,19 +61,37 @@ package enum Text {
         return "Did you mean \"\(nearest)\"?" + (choices.count > 1 ? " Valid: \(choices.joined(separator: ", "))." : "")
     }
 
-    package static func nearest(to word: String, among choices: [String]) -> String? {
-        let typed: [UInt8] = Array(word.lowercased().utf8.prefix(64))
-        return choices.map { ($0, distance(typed, Array($0.lowercased().utf8))) }.min { $0.1 < $1.1 }?.0
+    /// The choice that `word` is a slip or the start of, if there is one.
+    package static func nearMiss(of word: String, among choices: [String]) -> String? {
+        let typed: String = word.lowercased()
+        let longer: Set<String> = Set(choices.filter { $0.lowercased().hasPrefix(typed) })
+        if typed.utf8.count >= 3, longer.count == 1 { return longer.first }
+        guard let nearest = nearest(to: word, among: choices) else { return nil }
+        // Two slips turn a short word, or one that starts differently, into another word altogether.
+        let isAlike: Bool = min(typed.count, nearest.count) > 5 && typed.first == nearest.lowercased().first
+        return distance(typed, nearest) <= (isAlike ? 2 : 1) ? nearest : nil
     }
 
-    private static func distance(_ left: [UInt8], _ right: [UInt8]) -> Int {
-        var row: [Int] = Array(0...right.count)
+    private static func nearest(to word: String, among choices: [String]) -> String? {
+        choices.map { ($0, distance(word, $0)) }.min { $0.1 < $1.1 }?.0
+    }
+
+    /// How many letters must be added, dropped, changed or swapped with a neighbour. Case does not count.
+    private static func distance(_ word: String, _ choice: String) -> Int {
+        let (left, right): ([UInt8], [UInt8]) = (
+            Array(word.lowercased().utf8.prefix(64)), Array(choice.lowercased().utf8)
+        )
+        var (before, row): ([Int], [Int]) = ([], Array(0...right.count))
         for (index, letter) in left.enumerated() {
             var next: [Int] = [index + 1]
             for (column, other) in right.enumerated() {
-                next.append(min(row[column] + (letter == other ? 0 : 1), row[column + 1] + 1, next[column] + 1))
+                var cost: Int = min(row[column] + (letter == other ? 0 : 1), row[column + 1] + 1, next[column] + 1)
+                if index > 0, column > 0, letter == right[column - 1], other == left[index - 1] {
+                    cost = min(cost, before[column - 1] + 1)
+                }
+                next.append(cost)
             }
-            row = next
+            (before, row) = (row, next)
         }
         return row[right.count]
     }

@@ -18,7 +18,7 @@ enum Help {
     static func overview(of family: String?) -> String {
         let members: [Command] = Command.all.filter { $0.words[0] == family }
         let commands: [(String, String)] = (members.isEmpty ? Command.all : members).map {
-            (([$0.name] + $0.operands).joined(separator: " "), $0.summary)
+            ($0.heading, $0.summary)
         }
         return [
             "keyberth: \(tagline)", "Usage: keyberth \(usage)", table("Commands", commands),

@@ -14,11 +14,20 @@ enum Manual {
                 lines += [".RS"] + command.options.flatMap { entry($0.synopsis, $0.help) } + [".RE"]
             }
         }
-        lines += [".SH ENVIRONMENT"] + Help.variables.flatMap(entry)
+        lines += [".SH CONFIGURATION", escape(configuration)]
+        for (section, entries) in keys { lines += [".SS \(escape(section))"] + entries.flatMap(entry) }
+        lines += [".SH ENVIRONMENT"] + Help.variables.flatMap(entry) + moreVariables.flatMap(entry)
+        lines += [".SH FILES"] + entry("$XDG_CONFIG_HOME/<app>/keyberth.json", "The configuration.")
         lines +=
-            [".SH FILES"] + entry("$XDG_DATA_HOME/<app>", "Data and the journal.")
+            entry("$XDG_DATA_HOME/<app>", "Data and the journal.")
             + entry("$XDG_STATE_HOME/<app>", "Keys.")
         lines += [".SH EXIT STATUS"] + ExitCode.allCases.flatMap { entry("\($0.rawValue)", $0.meaning) }
+        lines += entry("126, 127", "`run` could not start the program, or did not find it")
+        lines.append(".SH EXAMPLES")
+        for (purpose, commands) in examples {
+            lines +=
+                [".PP", escape(purpose), ".PP", ".RS 4", ".EX"] + commands.map { "\\&" + escape($0) } + [".EE", ".RE"]
+        }
         return lines.joined(separator: "\n")
     }
 
@@ -27,6 +36,8 @@ enum Manual {
     }
 
     private static func escape(_ text: String) -> String {
-        text.map { $0 == "\\" ? "\\e" : $0 == "-" ? "\\-" : $0 == "`" ? "\"" : String($0) }.joined()
+        // Some roffs would print these as typographic marks, which a shell does not take.
+        let spellings: [Character: String] = ["\\": "\\e", "-": "\\-", "`": "\"", "'": "\\(aq", "~": "\\(ti"]
+        return text.map { spellings[$0] ?? String($0) }.joined()
     }
 }

@@ -15,6 +15,7 @@ package struct Arguments: Sendable {
         var values: [String: [String]] = [:]
         var rest: ArraySlice<String> = arguments[...]
         let known: [Option] = Option.global + Command.all.flatMap(\.options)
+        var unknown: String?
         while let argument = rest.popFirst() {
             if argument == "--" { break }
             guard Self.isOption(argument) else {
@@ -24,9 +25,13 @@ package struct Arguments: Sendable {
             let parts: [Substring] = argument.split(separator: "=", maxSplits: 1, omittingEmptySubsequences: false)
             let name: String = argument == "-h" ? Option.help.name : String(parts[0])
             guard let option = known.first(where: { $0.name == name }) else {
-                let hint: String = Text.nearest(to: name, among: known.map(\.name)).map { " Did you mean \($0)?" } ?? ""
-                throw usageError(
-                    "There is no option \(Text.quoted(name)).\(hint) Put -- before a name that starts with a hyphen.")
+                unknown = unknown ?? name
+                continue
+            }
+            // The first mistake is the one to report. After it, only the command is still looked for.
+            guard unknown == nil else {
+                if option.value != nil, parts.count == 1 { _ = rest.popFirst() }
+                continue
             }
             guard option.value != nil || parts.count == 1 else { throw usageError("\(name) takes no value.") }
             guard let value = option.value == nil ? "" : parts.count == 2 ? String(parts[1]) : rest.popFirst() else {
@@ -35,6 +40,7 @@ package struct Arguments: Sendable {
             values[name, default: []].append(value)
         }
         words += rest
+        if let unknown { throw Self.unknownOption(unknown, among: words) }
         if words.first == "help" || arguments.isEmpty {
             words = Array(words.dropFirst())
             values[Option.help.name] = [""]
@@ -42,23 +48,29 @@ package struct Arguments: Sendable {
         self.values = values
         command = Command.all.first { words.starts(with: $0.words) }
         operands = Array(words.dropFirst(command?.words.count ?? 0))
-        if !has(.help), !has(.version) { try check() }
+        if !has(.help), !has(.version) { try check(afterSeparator: rest.count) }
     }
 
     func has(_ option: Option) -> Bool { values[option.name] != nil }
     func value(of option: Option) -> String? { values[option.name]?.first }
     func values(of option: Option) -> [String] { values[option.name] ?? [] }
 
-    private func check() throws {
+    private func check(afterSeparator: Int) throws {
         guard let command else { throw unknownCommand() }
         let usage: String = "Usage: keyberth \(command.synopsis)"
         for (name, given) in values.sorted(by: { $0.key < $1.key }) {
             guard let option = (Option.global + command.options).first(where: { $0.name == name }) else {
-                throw usageError("`\(command.name)` does not take \(name). \(usage)")
+                throw usageError(
+                    "`\(command.name)` does not take \(name).\(Self.hint(for: name, in: command)) \(usage)")
             }
             guard given.count == 1 || option.repeats || option.value == nil else {
                 throw usageError("\(name) is given twice.")
             }
+        }
+        if command.takesProgram {
+            guard !operands.isEmpty else { throw usageError("PROGRAM is missing. \(usage)") }
+            guard operands.count <= afterSeparator else { throw usageError("Put -- before the program. \(usage)") }
+            return
         }
         if operands.count < command.operands.count {
             throw usageError("\(command.operands[operands.count]) is missing. \(usage)")
@@ -77,11 +89,29 @@ package struct Arguments: Sendable {
         }
         let family: [String] = Command.all.filter { $0.words[0] == first }.compactMap(\.words.last)
         guard family.isEmpty else {
-            return usageError("`\(first)` must be followed by one of: \(family.joined(separator: ", ")).")
+            let near: String? = operands.dropFirst().first.flatMap { Text.nearMiss(of: $0, among: family) }
+            let hint: String = near.map { " Did you mean `\(first) \($0)`?" } ?? ""
+            return usageError("`\(first)` must be followed by one of: \(family.joined(separator: ", ")).\(hint)")
         }
-        let nearest: String = Text.nearest(to: first, among: Command.all.map { $0.words[0] }) ?? "help"
-        return usageError(
-            "There is no command \(Text.quoted(first)). Did you mean `\(nearest)`? `keyberth --help` lists them.")
+        let near: String? = Text.nearMiss(of: first, among: Command.all.map { $0.words[0] } + ["help"])
+        let hint: String = near.map { " Did you mean `\($0)`?" } ?? ""
+        return usageError("There is no command \(Text.quoted(first)).\(hint) `keyberth --help` lists them.")
+    }
+
+    private static func unknownOption(_ name: String, among words: [String]) -> StoreError {
+        // If the option was meant to take a value, that may stand before the command.
+        let command: Command? = [words[...], words.dropFirst()].lazy.compactMap { words in
+            Command.all.first { words.starts(with: $0.words) }
+        }.first
+        let advice: String =
+            command?.takesProgram == true
+            ? "Put -- before the program." : "Put -- before a name that starts with a hyphen."
+        return usageError("There is no option \(Text.quoted(name)).\(hint(for: name, in: command)) \(advice)")
+    }
+
+    private static func hint(for name: String, in command: Command?) -> String {
+        let names: [String] = ((command?.options ?? []) + Option.global).map { String($0.name.dropFirst(2)) }
+        return Text.nearMiss(of: String(name.drop { $0 == "-" }), among: names).map { " Did you mean --\($0)?" } ?? ""
     }
 
     /// A lone hyphen and a negative number are operands.

@@ -7,6 +7,8 @@ struct Command: Sendable {
     /// What its first operand completes to, if not to paths.
     var choices: [String] = []
     var options: [Option] = []
+    /// Whether a program and its arguments follow `--`. They are then the operands.
+    var takesProgram: Bool = false
     /// One line for the list of commands.
     let summary: String
     /// More for the command's own help.
@@ -14,14 +16,23 @@ struct Command: Sendable {
     let run: @Sendable (Invocation) async throws -> Void
 
     static let all: [Command] =
-        lockCommands + statusCommands + sessionCommands + secretCommands + displayCommands + keyCommands
+        lockCommands + statusCommands + sessionCommands + secretCommands + [runProgram] + credentialCommands
+        + displayCommands + keyCommands
         + movingCommands + helpCommands
 
     var words: [String] { name.split(separator: " ").map(String.init) }
 
     var synopsis: String {
-        ([name] + operands + options.map { $0.isRequired ? $0.synopsis : "[\($0.synopsis)]" }).joined(separator: " ")
+        let choices: [String] = options.map {
+            $0.isRequired ? $0.synopsis : "[\($0.synopsis)]\($0.repeats ? "..." : "")"
+        }
+        return ([name] + operands + choices + program).joined(separator: " ")
     }
+
+    /// The synopsis without the options.
+    var heading: String { ([name] + operands + program).joined(separator: " ") }
+
+    private var program: [String] { takesProgram ? ["-- PROGRAM..."] : [] }
 }
 
 struct Option: Sendable {

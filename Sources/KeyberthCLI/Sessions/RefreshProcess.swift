@@ -4,10 +4,10 @@ import Keyberth
 import KeyberthSystem
 import Synchronization
 
-/// The second process in which `keyberth token` refreshes. It can stay behind to save a slow reply, while the command
+/// The second process in which a command refreshes a token. It can stay behind to save a slow reply, while the command
 /// gives its answer and ends.
 ///
-/// It is the same program with the same arguments. Its standard input is a socket, over which the rejected token goes
+/// It is the same program, run as `keyberth token`. Its standard input is a socket, over which the rejected token goes
 /// one way. The answer comes back as an error code, the token or message, and whether the process stays.
 struct RefreshProcess {
     private static let marker: String = "KEYBERTH_REFRESH_FOR"
@@ -19,7 +19,7 @@ struct RefreshProcess {
     static var isCurrent: Bool { processVariable(marker) == String(getppid()) }
 
     /// Returns nil if there can be none: a container may end with the command, and a pipe can be read only once.
-    init?(for call: Invocation, rejected: Secret?) {
+    init?(of account: AccountID, for call: Invocation, rejected: Secret?) {
         let inputs: [String] = [
             call.arguments.value(of: .config) ?? call.environment["KEYBERTH_CONFIG"],
             call.arguments.value(of: .passphraseFile),
@@ -30,7 +30,13 @@ struct RefreshProcess {
         else { return nil }
         socket = OpenFile(owning: ends[0], path: "the refreshing process")
         let environment: [String: String] = call.environment.merging([Self.marker: String(getpid())]) { $1 }
-        guard let pid = spawnOwnProgram(environment: environment, input: OpenFile(owning: ends[1], path: "a socket"))
+        let options: [String] = [Option.config, .app, .passphraseFile].flatMap { option in
+            call.arguments.value(of: option).map { [option.name, $0] } ?? []
+        }
+        guard
+            let pid = spawnOwnProgram(
+                arguments: options + [Command.token.name, "--", account.description], environment: environment,
+                input: OpenFile(owning: ends[1], path: "a socket"))
         else { return nil }
         self.pid = pid
         // If it has ended already, that shows when its answer is read.
@@ -77,7 +83,7 @@ struct RefreshProcess {
                 for: account, rejected: rejected.count > 0 ? rejected : nil, ignoringRepeats: true)
             answer = [Secret(""), token]
         } catch {
-            let failure: StoreError = StoreError.translate(error) as? StoreError ?? StoreError(.system, "\(error)")
+            let failure: StoreError = StoreError(reporting: error)
             answer = [Secret(failure.code.description), Secret(failure.message)]
         }
         hasAnswered.value.store(true, ordering: .releasing)

@@ -1,11 +1,11 @@
 import Glibc
 import KeyberthSystem
 
-/// Starts this program again with the same arguments, as `spawnDetached` does.
-func spawnOwnProgram(environment: [String: String], input: OpenFile) -> Int32? {
+/// Starts this program again, as `spawnDetached` does.
+func spawnOwnProgram(arguments: [String], environment: [String: String], input: OpenFile) -> Int32? {
     // By its real path, it keeps its name in the list of processes.
     let program: String = (try? Folder.resolve("/proc/self/exe")) ?? "/proc/self/exe"
-    return spawnDetached(program, arguments: CommandLine.unsafeArgv, environment: environment, input: input)
+    return spawnDetached(program, arguments: ["keyberth"] + arguments, environment: environment, input: input)
 }
 
 /// Opens the address with the first of the programs in `BROWSER` that starts, or else with `xdg-open`. No shell sees it.
@@ -15,27 +15,26 @@ func openBrowser(at url: String, environment: [String: String]) {
     let commands: [Substring] = (environment["BROWSER"] ?? "").split(separator: ":") + ["xdg-open"]
     for words in commands.map({ $0.split(separator: " ").map(String.init) }) where !words.isEmpty {
         let all: [String] = words.contains("%s") ? words.map { $0 == "%s" ? url : $0 } : words + [url]
-        let arguments: [UnsafeMutablePointer<CChar>?] = all.map { strdup($0) } + [nil]
-        defer { for argument in arguments { free(argument) } }
-        if spawnDetached(words[0], arguments: arguments, environment: environment, input: nil) != nil { return }
+        if spawnDetached(words[0], arguments: all, environment: environment, input: nil) != nil { return }
     }
 }
 
 /// Starts a program in a session of its own, so that neither the terminal nor a signal to the process group reaches it.
 /// Its output goes nowhere. Returns nil if that fails.
 private func spawnDetached(
-    _ program: String, arguments: UnsafePointer<UnsafeMutablePointer<CChar>?>, environment: [String: String],
+    _ program: String, arguments: [String], environment: [String: String],
     input: OpenFile?
 ) -> Int32? {
     var actions: posix_spawn_file_actions_t = posix_spawn_file_actions_t()
     var attributes: posix_spawnattr_t = posix_spawnattr_t()
     posix_spawn_file_actions_init(&actions)
     posix_spawnattr_init(&attributes)
+    let words: [UnsafeMutablePointer<CChar>?] = arguments.map { strdup($0) } + [nil]
     let variables: [UnsafeMutablePointer<CChar>?] = environment.map { strdup("\($0)=\($1)") } + [nil]
     defer {
         posix_spawn_file_actions_destroy(&actions)
         posix_spawnattr_destroy(&attributes)
-        for variable in variables { free(variable) }
+        for text in words + variables { free(text) }
     }
     if let input {
         posix_spawn_file_actions_adddup2(&actions, input.descriptor, 0)
@@ -51,14 +50,17 @@ private func spawnDetached(
     let newSession: Int32 = 0x80  // POSIX_SPAWN_SETSID
     posix_spawnattr_setflags(&attributes, Int16(newSession | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF))
     var pid: Int32 = 0
-    return posix_spawnp(&pid, program, &actions, &attributes, arguments, variables) == 0 ? pid : nil
+    return posix_spawnp(&pid, program, &actions, &attributes, words, variables) == 0 ? pid : nil
 }
 
 /// Closes what the process was started with, beyond its standard streams. It may be a pipe that someone reads to its
 /// end, or a lock. Call it before a C library has opened anything: not all mark their own close-on-exec.
 func closeInheritedDescriptors() {
-    for descriptor in ((try? Folder.names(in: "/proc/self/fd")) ?? []).compactMap({ Int32($0) })
-    where descriptor > 2 && fcntl(descriptor, F_GETFD) == 0 {
-        close(descriptor)
-    }
+    for descriptor in inheritableDescriptors() { close(descriptor) }
+}
+
+/// Those beyond the standard streams that another program would get.
+func inheritableDescriptors() -> Set<Int32> {
+    let open: [Int32] = ((try? Folder.names(in: "/proc/self/fd")) ?? []).compactMap { Int32($0) }
+    return Set(open.filter { $0 > 2 && fcntl($0, F_GETFD) == 0 })
 }

@@ -33,22 +33,8 @@ extension Command {
         }
         let manager: SessionManager = try await open()
         if let timeout { try await manager.waitUntilUnlocked(for: account, timeout: timeout) }
-        if let token = try await manager.storedAccessToken(for: account, rejected: refused) {
-            try print(token, of: account, for: call)
-        } else if let process = RefreshProcess(for: call, rejected: refused) {
-            try DeferredSignals.begin { _ in process.interrupt() }
-            let token: Result<Secret, any Error> = await Task { try await process.token() }.result
-            DeferredSignals.end()
-            try print(try token.get(), of: account, for: call)
-        } else {
-            // With no process to leave behind, this one prints its answer and then waits for a slow reply itself.
-            let outcome: Result<Void, any Error> = await Task {
-                let token: Secret = try await manager.accessTokenDespiteSignals(for: account, rejected: refused)
-                try print(token, of: account, for: call)
-            }.result
-            await manager.shutdownPatiently()
-            DeferredSignals.end()
-            try outcome.get()
+        try await call.withAccessToken(for: account, rejected: refused, from: manager) {
+            try print($0, of: account, for: call)
         }
     }
 
@@ -59,6 +45,31 @@ extension Command {
                 "account": .string(account.description),
                 "accessToken": .string(String(decoding: token.revealBytes(), as: UTF8.self)),
             ]))
+    }
+}
+
+extension Invocation {
+    /// Gives `use` a valid access token, and returns once this process can end without losing a refresh's reply.
+    /// It may have shut the manager down by then.
+    @discardableResult
+    func withAccessToken<Value: Sendable>(
+        for account: AccountID, rejected: Secret? = nil, from manager: SessionManager,
+        _ use: @escaping @Sendable (Secret) throws -> Value
+    ) async throws -> Value {
+        if let token = try await manager.storedAccessToken(for: account, rejected: rejected) { return try use(token) }
+        if let process = RefreshProcess(of: account, for: self, rejected: rejected) {
+            try DeferredSignals.begin { _ in process.interrupt() }
+            let token: Result<Secret, any Error> = await Task { try await process.token() }.result
+            DeferredSignals.end()
+            return try use(try token.get())
+        }
+        // With no process to leave behind, this one gives its answer and then waits for a slow reply itself.
+        let outcome: Result<Value, any Error> = await Task {
+            try use(try await manager.accessTokenDespiteSignals(for: account, rejected: rejected))
+        }.result
+        await manager.shutdownPatiently()
+        DeferredSignals.end()
+        return try outcome.get()
     }
 }
 
