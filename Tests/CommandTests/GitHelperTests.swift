@@ -87,6 +87,15 @@ import Testing
         #expect(locked.status == 4 && locked.output == "quit=1\n")
     }
 
+    @Test func credentialsThatAreStoredAtOnceAreAllKept() async throws {
+        let script = #"""
+            ask() { printf 'protocol=https\nhost=h\nusername=%s\npassword=p\n' $2 | "$0" credential git $1; }
+            for user in 1 2 3 4 5 6; do ask store $user & done; wait
+            for user in 1 2 3 4 5 6; do ask get $user; done | grep -c password
+            """#
+        try await Shell().script(script).succeeds(printing: "6\n")
+    }
+
     @Test func badRequestsAreExplained() async throws {
         let shell = try Shell()
         try await shell.run("credential", "git", "store", input: "hunter2\n").fails(2, saying: "KEY=VALUE")

@@ -29,8 +29,8 @@ import Testing
 
     @Test func aBadFileStoresNothing() async throws {
         let shell = try Shell()
-        let outcome = try await shell.run("secret", "import", "-", input: "A=1\nB='hunter2\nhunter2")
-        outcome.fails(2, saying: "Nothing was stored", "Line 2", "Line 3")
+        let outcome = try await shell.run("secret", "import", "-", input: "A=1\nB='hunter2\nhunter2\nhunter2")
+        outcome.fails(2, saying: "Nothing was stored", "Line 2", "Line 3", "same goes for line 4")
         #expect(!outcome.errors.contains("hunter2"))
         try await shell.run("secret", "import", "-", input: "# empty").fails(2, saying: "no line")
         try await shell.run("secret", "import", "\(shell.home)/absent").fails(2, saying: "absent")
@@ -78,6 +78,26 @@ import Testing
         for (id, value) in zip(ids, ["old", nil, "rival"]) {
             #expect(try await items.read(id).get()?.value.revealText() == value)
         }
+    }
+
+    @Test(arguments: [SIGTERM, SIGKILL])
+    func onTheKeyringASignalWaitsForTheEndAndASecondRunMendsAKill(_ signal: Int32) async throws {
+        let running = try await Backend.keyring.start()
+        let (items, text) = (try await running.open().secrets, (1...30).map { "K\($0)=v\n" }.joined())
+        let process = try running.sandbox.start(["secret", "import", "-"], input: Array(text.utf8))
+        try await waitUntil("the first secret") { try await !items.list().isEmpty }
+        process.signal(signal)
+        #expect([0, 128 + signal].contains(try await process.wait().status))
+        if signal == SIGKILL { try await running.sandbox.keyberth("secret", "import", "-", input: text).succeeds() }
+        #expect(try await items.list().count == 30)
+    }
+
+    @Test(arguments: [Backend.vault, .postgres]) func theLargestFileFitsInOneCommit(_ backend: Backend) async throws {
+        let running = try await backend.start()
+        let text = (1...1000).map { "K\($0)=v\n" }.joined()
+        try await running.sandbox.keyberth("secret", "import", "-", input: text + "Z=1").fails(2, saying: "Split it")
+        try await running.sandbox.keyberth("secret", "import", "-", input: text).succeeds()
+        #expect(try await running.open().secrets.list().count == 1000)
     }
 
     @Test func setWarnsOnlyWhenOtherClientsWouldSeeAnEncodedValue() async throws {

@@ -57,8 +57,13 @@ package struct EnvFile: Sendable {
             }
         }
         guard !problems.isEmpty else { return first.values.sorted { $0.line < $1.line } }
-        let shown: [String] = problems.sorted { $0.line < $1.line }.prefix(5).map { "Line \($0.line) \($0.reason)" }
-        let more: [String] = problems.count > shown.count ? ["There are \(problems.count) such lines in all."] : []
-        throw StoreError(.invalidInput, (shown + more).joined(separator: " "))
+        let byReason: [[(line: Int, reason: String)]] = Dictionary(grouping: problems, by: \.reason).values
+            .sorted { $0[0].line < $1[0].line }
+        let sentences: [String] = byReason.prefix(5).map { alike in
+            let others: String = alike.dropFirst().prefix(9).map { "line \($0.line)" }.joined(separator: ", ")
+            return "Line \(alike[0].line) \(alike[0].reason)" + (others.isEmpty ? "" : " The same goes for \(others).")
+        }
+        let total: [String] = problems.count > 5 ? ["In all, \(problems.count) lines need mending."] : []
+        throw StoreError(.invalidInput, (sentences + total).joined(separator: " "))
     }
 }

@@ -72,8 +72,8 @@ extension Manual {
             [#"printf %s "$value" | keyberth secret set apiKey"#, "keyberth secret get apiKey"]
         ),
         (
-            "Move a .env file into the store, and run a program with one of its variables:",
-            ["keyberth secret import .env && rm .env", "keyberth run --secret DB_URL=DB_URL -- ./server"]
+            "Store the variables of a .env file, and run a program with one of them:",
+            ["keyberth secret import .env", "keyberth run --secret DB_URL=DB_URL -- ./server"]
         ),
         (
             "Sign in, and give a program a fresh access token:",
