@@ -1,6 +1,6 @@
 /// Reads a key word by word, to tell whether it names a credential. It holds only the last few words, so a key of any
 /// length takes time in proportion to it.
-struct CredentialKey {
+package struct CredentialKey {
     private static let endings: [[UInt8]] = [
         "token", "password", "passwd", "passphrase", "passcode", "secret", "credential", "apikey", "privatekey",
         "secretkey", "accesskey", "signingkey", "encryptionkey", "masterkey", "sessionkey", "authkey", "sessionid",
@@ -35,7 +35,7 @@ struct CredentialKey {
     /// Whether the values under `key` are credentials. `inherited` says so of the dictionary that holds it.
     ///
     /// Words are those of `camelCase`, `snake_case` or `kebab-case`. A phrase ends at `.:/@` and at the word "for".
-    static func isSensitive(_ key: String, inherited: Bool) -> Bool {
+    package static func isSensitive(_ key: String, inherited: Bool) -> Bool {
         var reader: CredentialKey = CredentialKey(isSensitive: inherited)
         var wasLowercase: Bool = false
         for scalar in key.unicodeScalars {

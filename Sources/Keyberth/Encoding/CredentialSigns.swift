@@ -1,12 +1,12 @@
 /// What makes a value look like a credential.
-enum CredentialSigns {
-    private static let prefixes: [String] = [
+package enum CredentialSigns {
+    package static let prefixes: [String] = [
         "ghp_", "gho_", "ghu_", "ghs_", "ghr_", "github_pat_", "glpat-", "xoxb-", "xoxp-", "sk_live_", "rk_live_",
         "ya29.", "AGE-SECRET-KEY-", "Bearer ",
     ]
 
     /// Whether a value under a sensitive key only says that there is none.
-    static func isPlaceholder(_ bytes: [UInt8]) -> Bool {
+    package static func isPlaceholder(_ bytes: [UInt8]) -> Bool {
         bytes.count <= 5
             && ["", "true", "false", "yes", "no", "null", "nil", "none"]
                 .contains(String(decoding: bytes, as: UTF8.self).lowercased())
@@ -14,9 +14,7 @@ enum CredentialSigns {
 
     /// What the value is by its own form, whatever its key.
     static func form(of bytes: [UInt8]) -> String? {
-        if let start = bytes[...].end(of: "-----BEGIN "), bytes[start...].end(of: "PRIVATE KEY") != nil {
-            return "a private key"
-        }
+        if holdsPrivateKey(bytes) { return "a private key" }
         if holdsJWT(bytes) { return "a JSON Web Token" }
         for prefix in prefixes where bytes.count > 16 && bytes.starts(with: prefix.utf8) {
             if bytes.dropFirst(prefix.utf8.count).prefix(while: isTokenByte).count >= 16 { return "an access token" }
@@ -32,7 +30,11 @@ enum CredentialSigns {
         return nil
     }
 
-    private static func holdsJWT(_ bytes: [UInt8]) -> Bool {
+    package static func holdsPrivateKey(_ bytes: [UInt8]) -> Bool {
+        bytes[...].end(of: "-----BEGIN ").flatMap { bytes[$0...].end(of: "PRIVATE KEY") } != nil
+    }
+
+    package static func holdsJWT(_ bytes: [UInt8]) -> Bool {
         var start: Int = 0
         for end in 0...bytes.count where end == bytes.count || !isTokenByte(bytes[end]) {
             if end - start >= 20, isJWT(bytes[start..<end]) { return true }
@@ -46,7 +48,7 @@ enum CredentialSigns {
         word.starts(with: "eyJ".utf8) && word.count { $0 == UInt8(ascii: ".") } >= 2
     }
 
-    private static func isTokenByte(_ byte: UInt8) -> Bool {
+    package static func isTokenByte(_ byte: UInt8) -> Bool {
         switch byte {
         case 0x30...0x39, 0x41...0x5A, 0x61...0x7A, UInt8(ascii: "-"), UInt8(ascii: "_"), UInt8(ascii: "."): true
         default: false

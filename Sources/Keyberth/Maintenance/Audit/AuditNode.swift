@@ -1,6 +1,6 @@
 /// One value of a preferences file in any format, with what it takes to write the file again without it.
-struct AuditNode: Sendable {
-    enum Value: Sendable {
+package struct AuditNode: Sendable {
+    package enum Value: Sendable {
         case text(String)
         case data([UInt8])
         case dictionary
@@ -8,17 +8,21 @@ struct AuditNode: Sendable {
         case other
     }
 
-    var value: Value
+    package var value: Value
     /// Nil for the root and in a list.
-    var key: String?
-    var children: [AuditNode] = []
+    package var key: String?
+    package var children: [AuditNode] = []
     /// In a text format, where the key and the value are. In a binary one, where the value is.
-    var span: Range<Int> = 0..<0
+    package var span: Range<Int> = 0..<0
     /// In JSON, where the comma after it is. In a binary property list, where its key is.
     var companion: Range<Int>?
+    /// Whether its place in the format makes it a credential. If this is nil, its key decides.
+    package var isSensitive: Bool?
+    /// Why it could not be moved. It completes "The file …".
+    package var obstacle: String?
     var isCredential: Bool = false
 
-    init(_ value: Value) { self.value = value }
+    package init(_ value: Value) { self.value = value }
 
     /// The ranges of text to cut, so that the credentials are gone and the rest is as it was.
     var cuts: [Range<Int>] {

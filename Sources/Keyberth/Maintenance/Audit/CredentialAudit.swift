@@ -2,7 +2,8 @@ import KeyberthSystem
 
 /// The credentials that an app has left in a plain preferences file: an XML or binary property list, or JSON.
 ///
-/// It goes by names and forms, so it can miss a credential or name something that is none.
+/// It goes by names and forms, so it can miss a credential or name something that is none. The module `KeyberthAudit`
+/// adds the plain files of Linux and Android.
 public struct CredentialAudit: Sendable, CustomStringConvertible, CustomReflectable {
     /// One value that looks like a credential. The value itself is not given out.
     public struct Match: Sendable {
@@ -10,7 +11,8 @@ public struct CredentialAudit: Sendable, CustomStringConvertible, CustomReflecta
         public let name: String
         /// Why it was picked, such as "a private key".
         public let reason: String
-        let value: Secret
+        package let value: Secret
+        let obstacle: String?
     }
 
     /// What was found, in the file's order.
@@ -24,10 +26,17 @@ public struct CredentialAudit: Sendable, CustomStringConvertible, CustomReflecta
 
     /// Reads a file of at most 16 MiB, a million values and 100,000 matches. It changes nothing.
     public init(file path: String) async throws {
-        self = try await performFileWork(on: path, within: Self.timeout) { _ in try CredentialAudit(reading: path) }
+        try await self.init(file: path) { try PlainFile(parsing: $0, of: $1) }
     }
 
-    private init(reading path: String) throws {
+    /// `parse` is given the file's bytes, and what to call the file in an error.
+    package init(file path: String, parse: @escaping @Sendable ([UInt8], String) throws -> PlainFile) async throws {
+        self = try await performFileWork(on: path, within: Self.timeout) { _ in
+            try CredentialAudit(reading: path, parse: parse)
+        }
+    }
+
+    private init(reading path: String, parse: ([UInt8], String) throws -> PlainFile) throws {
         guard try FileStatus.of(path, followingLinks: true)?.isRegular == true,
             let source = try OpenFile.reading(path, followingLinks: true)
         else {
@@ -35,9 +44,8 @@ public struct CredentialAudit: Sendable, CustomStringConvertible, CustomReflecta
         }
         self.path = try Folder.resolve(path)
         status = try source.status()
-        var file: PlainFile = try PlainFile(
-            parsing: try source.readAll(limit: Limits.preferencesFile, of: "preferences file"),
-            of: "file \(Text.quoted(path))")
+        var file: PlainFile = try parse(
+            try source.readAll(limit: Limits.preferencesFile, of: "preferences file"), "file \(Text.quoted(path))")
         matches = try file.markCredentials()
         self.file = file
     }
@@ -77,6 +85,8 @@ public struct CredentialAudit: Sendable, CustomStringConvertible, CustomReflecta
             obstacle = "is a keyed archive, whose objects refer to each other by position. Move them in the app"
         } else if file.root.isCredential {
             obstacle = "is one credential and nothing else. Store it with `keyberth secret set`, and delete the file"
+        } else if let own = matches.lazy.compactMap(\.obstacle).first {
+            obstacle = own
         } else {
             return
         }

@@ -6,8 +6,12 @@ struct CredentialSearch {
     private(set) var matches: [CredentialAudit.Match] = []
     private var budget: AuditBudget
     private var nesting: Int = 0
+    private let rules: any CredentialRules
 
-    init(budget: AuditBudget) { self.budget = budget }
+    init(budget: AuditBudget, rules: any CredentialRules) {
+        self.budget = budget
+        self.rules = rules
+    }
 
     mutating func visit(_ root: inout AuditNode) throws { try visit(&root, isSensitive: false) { AuditPath() } }
 
@@ -20,10 +24,12 @@ struct CredentialSearch {
         case .data(let data): bytes = data
         case .dictionary, .list: return try visitChildren(of: &node, isSensitive: isSensitive, path: path)
         }
-        guard let reason = try reason(for: bytes, isSensitive: isSensitive) else { return }
+        guard let reason = try reason(for: bytes, key: node.key, isSensitive: isSensitive) else { return }
         try budget.spend(matches: 1)
         node.isCredential = true
-        matches.append(CredentialAudit.Match(name: path().name, reason: reason, value: Secret(bytes: bytes)))
+        matches.append(
+            CredentialAudit.Match(
+                name: path().name, reason: reason, value: Secret(bytes: bytes), obstacle: node.obstacle))
     }
 
     private mutating func visitChildren(of node: inout AuditNode, isSensitive: Bool, path: () -> AuditPath) throws {
@@ -31,20 +37,20 @@ struct CredentialSearch {
         for index in node.children.indices {
             if case .other = node.children[index].value { continue }
             let key: String? = node.children[index].key
-            let inherited: Bool = key.map { CredentialKey.isSensitive($0, inherited: isSensitive) } ?? isSensitive
-            try visit(&node.children[index], isSensitive: inherited) {
+            let inherited: Bool =
+                node.children[index].isSensitive ?? key.map { CredentialKey.isSensitive($0, inherited: isSensitive) }
+                ?? isSensitive
+            try visit(&node.children[index], isSensitive: inherited) { [rules] in
                 let parent: AuditPath = known ?? path()
                 known = parent
                 // A key can be a token too, and names are printed.
-                return parent.appending(
-                    key.flatMap { CredentialSigns.form(of: Array($0.utf8)) == nil ? $0 : nil } ?? "\(index)")
+                return parent.appending(key.flatMap { rules.mayPrint(key: $0) ? $0 : nil } ?? "\(index)")
             }
         }
     }
 
-    private mutating func reason(for bytes: [UInt8], isSensitive: Bool) throws -> String? {
-        if let form = CredentialSigns.form(of: bytes) { return form }
-        if isSensitive, !CredentialSigns.isPlaceholder(bytes) { return "its key names a credential" }
+    private mutating func reason(for bytes: [UInt8], key: String?, isSensitive: Bool) throws -> String? {
+        if let reason = rules.reason(for: bytes, key: key, isSensitive: isSensitive) { return reason }
         return try holdsCredential(bytes) ? "an encoded value with a credential" : nil
     }
 

@@ -1,6 +1,7 @@
-/// A preferences file as another library wrote it: an XML or binary property list, or JSON.
+/// A file as another program wrote it. It parses property lists and JSON itself, and is given the values of other text.
 package struct PlainFile: Sendable {
     var root: AuditNode
+    package var rules: any CredentialRules = PreferenceRules()
     private let original: [UInt8]
     /// The file as UTF-8, or nil if it is binary.
     private let text: [UInt8]?
@@ -11,6 +12,11 @@ package struct PlainFile: Sendable {
     package init(parsing bytes: [UInt8], of subject: String) throws {
         var budget: AuditBudget = AuditBudget(forFileOf: bytes.count, subject: subject)
         try self.init(parsing: bytes, of: subject, budget: &budget)
+    }
+
+    /// `text` is `original` as ``Text/utf8(from:)`` gives it, and the places in `root` are places in `text`.
+    package init(_ original: [UInt8], text: [UInt8], root: AuditNode, budget: AuditBudget) {
+        (self.original, self.text, self.root, self.budget) = (original, text, root, budget)
     }
 
     init(parsing bytes: [UInt8], of subject: String, budget: inout AuditBudget) throws {
@@ -32,14 +38,14 @@ package struct PlainFile: Sendable {
     }
 
     /// Marks the credentials for ``rewritten(of:)``, and returns them.
-    mutating func markCredentials() throws -> [CredentialAudit.Match] {
-        var search: CredentialSearch = CredentialSearch(budget: budget)
+    package mutating func markCredentials() throws -> [CredentialAudit.Match] {
+        var search: CredentialSearch = CredentialSearch(budget: budget, rules: rules)
         try search.visit(&root)
         return search.matches
     }
 
     /// The file without its credentials, in its own format and encoding. Comments and layout stay.
-    func rewritten(of subject: String) throws -> [UInt8] {
+    package func rewritten(of subject: String) throws -> [UInt8] {
         guard let text else { return try BinaryPropertyList(original, of: subject).rewritten(root) }
         var kept: [UInt8] = []
         var offset: Int = 0
@@ -62,10 +68,10 @@ package struct PlainFile: Sendable {
     /// The cut with its line, if nothing else is on that line.
     private static func wholeLine(around cut: Range<Int>, in text: [UInt8]) -> Range<Int> {
         let blanks: [UInt8] = [0x20, 0x09, 0x0D]
-        guard let before = text[..<cut.lowerBound].lastIndex(where: { !blanks.contains($0) }), text[before] == 0x0A,
-            let after = text[cut.upperBound...].firstIndex(where: { !blanks.contains($0) }), text[after] == 0x0A
-        else { return cut }
-        return before + 1..<after + 1
+        let before: Int? = text[..<cut.lowerBound].lastIndex { !blanks.contains($0) }
+        let after: Int? = text[cut.upperBound...].firstIndex { !blanks.contains($0) }
+        guard [before, after].allSatisfy({ $0.map { text[$0] == 0x0A } ?? true }) else { return cut }
+        return (before.map { $0 + 1 } ?? 0)..<(after.map { $0 + 1 } ?? text.count)
     }
 
     private func inOriginalEncoding(_ utf8: [UInt8]) -> [UInt8] {

@@ -1,0 +1,63 @@
+package import Keyberth
+
+extension PlainFile {
+    /// Parses a file of any format that an audit knows. Its name helps to tell which. An error quotes no content.
+    package init(parsing bytes: [UInt8], named name: String, of subject: String) throws {
+        let text: [UInt8]? = Text.utf8(from: bytes)
+        // What is a whole property list or JSON text is one, whatever its name.
+        let builtIn: Result<PlainFile, any Error> = Result { try PlainFile(parsing: bytes, of: subject) }
+        let format: FileFormat =
+            (try? builtIn.get()) != nil ? .builtIn : FileFormat(of: bytes, text: text, named: name.lowercased())
+        var budget: AuditBudget = AuditBudget(forFileOf: bytes.count, subject: subject)
+        switch format {
+        case .builtIn:
+            self = try builtIn.get()
+            rules = ToolRules(hasTypes: true)
+        case .other(let kind): throw StoreError.refusal(of: subject, kind)
+        case .read(let reader):
+            let text: [UInt8] = text ?? bytes
+            // No reader of lines makes more values than the text has lines.
+            try budget.spend(values: text.count { $0 == 0x0A })
+            var root: AuditNode = AuditNode(.dictionary)
+            root.children = try reader.values(in: text, of: subject, budget: &budget).numberingRepeatedKeys()
+            self.init(bytes, text: text, root: root, budget: budget)
+            rules = ToolRules(hasTypes: reader is SharedPrefsXML)
+        }
+    }
+}
+
+/// Finds the values in one format of text, and where each is.
+package protocol FormatReader: Sendable {
+    func values(in text: [UInt8], of subject: String, budget: inout AuditBudget) throws -> [AuditNode]
+}
+
+extension AuditNode {
+    init(_ value: some Collection<UInt8>, key: String, span: Range<Int>, isSensitive: Bool) {
+        self.init(.data(Array(value)))
+        (self.key, self.span, self.isSensitive) = (key, span, isSensitive)
+    }
+}
+
+extension [AuditNode] {
+    /// These formats allow a key twice, and each value needs a name of its own to be moved to.
+    fileprivate func numberingRepeatedKeys() -> [AuditNode] {
+        var counts: [String: Int] = [:]
+        return map { node in
+            guard let key = node.key else { return node }
+            counts[key, default: 0] += 1
+            var numbered: AuditNode = node
+            if let count = counts[key], count > 1 { numbered.key = "\(key).\(count)" }
+            return numbered
+        }
+    }
+}
+
+extension StoreError {
+    /// `kind` completes "The file is …".
+    static func refusal(of subject: String, _ kind: String) -> StoreError {
+        StoreError(
+            .invalidInput,
+            "The \(subject) is \(kind), which an audit does not read, so it was not checked. An audit reads property "
+                + "lists, JSON, .env, INI, .properties, shared_prefs XML, .git-credentials, .netrc, .pgpass and PEM.")
+    }
+}
