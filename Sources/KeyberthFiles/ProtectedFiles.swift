@@ -24,6 +24,8 @@ public struct ProtectedFiles: Sendable {
     public var folder: String { names.folder }
 
     var timeout: Duration { stores.configuration.timeout }
+    /// For one step that goes through the whole folder.
+    var surveyTimeout: Duration { max(timeout, .seconds(600)) }
 
     /// Starts a file, which replaces any of that name when it is closed. Another writer of the name waits until then.
     public func create(_ name: String, protection: Protection = .afterFirstUnlock) async throws -> ProtectedFileWriter {
@@ -97,7 +99,7 @@ public struct ProtectedFiles: Sendable {
     }
 
     /// A file that went with the whole data folder is not one that was never written. The store knows which it is.
-    private func checkNotLost() async throws {
+    func checkNotLost() async throws {
         guard folder.hasPrefix("\(stores.context.dataFolder)/"), try FileNames.status(of: folder) == nil else { return }
         do {
             _ = try await stores.storage.journal.entry(for: .store)

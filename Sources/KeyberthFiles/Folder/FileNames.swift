@@ -6,6 +6,8 @@ import KeyberthSystem
 
 /// Turns names into paths within one folder, and keeps two writers off one path.
 struct FileNames: Sendable {
+    static let hashedFolder: String = ".keyberth-names"
+
     let folder: String
     private let locks: LockFile
     private let timeout: Duration
@@ -24,7 +26,7 @@ struct FileNames: Sendable {
             .map { String(decoding: $0, as: UTF8.self) }
         guard steps.allSatisfy({ !["", ".", "..", BackupTag.name].contains($0) && !$0.hasPrefix(".keyberth-") }) else {
             let digest: [UInt8] = Sodium.hash(Array(name.utf8), key: Secret(""), size: 32)
-            return "\(folder)/.keyberth-names/\(Hex.encode(digest))"
+            return "\(folder)/\(Self.hashedFolder)/\(Hex.encode(digest))"
         }
         // A file that came from elsewhere may have its name in the decomposed form.
         if !given.utf8.elementsEqual(name.utf8), try Self.status(of: "\(folder)/\(name)") == nil,

@@ -9,11 +9,7 @@ struct FolderSurvey: Sendable {
     /// What has been skipped or has failed already.
     private(set) var report: ProtectReport = ProtectReport()
 
-    init(_ folder: String, of stores: Stores, for call: BlockingCall) throws {
-        guard try FileNames.status(of: "\(folder)/.") != nil else {
-            throw StoreError(.invalidInput, "There is no folder \(Text.quoted(folder)). Check the path.")
-        }
-        try Self.refuseOwnFiles(in: try Folder.resolve(folder), of: stores)
+    init(_ folder: String, for call: BlockingCall) throws {
         var waiting: [String] = try Folder.names(in: folder).reversed()
         while let name = waiting.popLast() {
             try call.check(waitingFor: "the list of files in \(Text.quoted(folder))")
@@ -40,6 +36,14 @@ struct FolderSurvey: Sendable {
             files.append((name, status.size))
         }
         return []
+    }
+
+    /// Throws unless the folder exists and its files may be replaced.
+    static func checkConvertible(_ folder: String, of stores: Stores) throws {
+        guard try FileNames.status(of: "\(folder)/.") != nil else {
+            throw StoreError(.invalidInput, "There is no folder \(Text.quoted(folder)). Check the path.")
+        }
+        try refuseOwnFiles(in: try Folder.resolve(folder), of: stores)
     }
 
     /// Encrypting the store, its key or its configuration would lock the keys of the files inside themselves.

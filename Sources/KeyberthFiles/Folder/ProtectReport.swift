@@ -1,7 +1,8 @@
 #if Sodium
 public import Keyberth
 
-/// What ``ProtectedFiles/protect(as:progress:)`` did.
+/// What ``ProtectedFiles/protect(as:progress:)`` or ``ProtectedFiles/unprotect(progress:)`` did or, in a preview,
+/// would do.
 public struct ProtectReport: Hashable, Sendable {
     /// A file that was left as it was.
     public struct Failure: Hashable, Sendable {
@@ -11,9 +12,11 @@ public struct ProtectReport: Hashable, Sendable {
         public let error: StoreError
     }
 
-    /// The files that now have the class, including those that had it before.
+    /// The files that are now as asked, including those that were before.
     public internal(set) var succeeded: Int = 0
-    /// The files, and the unreadable folders, that do not.
+    /// Those among them that were rewritten, by their paths within the folder.
+    public internal(set) var changed: [String] = []
+    /// The files, and the unreadable folders, that are not as asked.
     public internal(set) var failures: [Failure] = []
     /// The links, pipes and devices, by their paths within the folder. They were neither followed nor counted.
     public internal(set) var skipped: [SkippedItem] = []

@@ -12,6 +12,17 @@ extension Stores: FileKeyChecking {
 }
 
 extension FileKeys {
+    /// Throws unless files of the class can be read now. It makes no key.
+    func checkReadable(_ protection: Protection) async throws {
+        try secrets.capabilities.check(Self.details(protection))
+        if let state = try await (secrets.store as? any LockableStore)?.lockState(),
+            !protection.allowsReading(in: state)
+        {
+            throw state.refusal.error
+        }
+        _ = try await intactKey(nil, of: protection)
+    }
+
     /// Whether the store lacks the private half of this key. It takes an unlocked store.
     func isForeign(_ noted: WrappingKey) async throws -> Bool {
         if try await intactKey(nil)?.wrapping == noted { return false }
@@ -40,12 +51,13 @@ extension FileKeys {
                 remedy: "If you do not know why, treat class B files written while locked as disclosed."))
     }
 
-    private func intactKey(_ keyID: [UInt8]?) async throws -> ClassKey? {
+    private func intactKey(_ keyID: [UInt8]?, of protection: Protection = .writableWhenLocked) async throws -> ClassKey?
+    {
         do {
-            return try await read(Self.id(.writableWhenLocked, keyID))
+            return try await read(Self.id(protection, keyID))
         } catch let error as StoreError where error.code == .damaged {
             // A store that is damaged as a whole says so here, and is no reason to doubt the file.
-            _ = try await secrets.store.list(service: Self.id(.writableWhenLocked, keyID).service, account: nil)
+            _ = try await secrets.store.list(service: Self.id(protection, keyID).service, account: nil)
             return nil
         }
     }

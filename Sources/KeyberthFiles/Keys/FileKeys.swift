@@ -143,7 +143,7 @@ struct FileKeys: Sendable {
         return SecretID(reserved: "file-key", account: "\(Unicode.Scalar(protection.letter))-\(name)")
     }
 
-    private static func details(_ protection: Protection) -> SecretDetails {
+    static func details(_ protection: Protection) -> SecretDetails {
         SecretDetails(protection: protection, thisDeviceOnly: false)
     }
 }
