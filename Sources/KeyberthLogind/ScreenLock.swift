@@ -26,7 +26,10 @@ public struct ScreenLock: Sendable {
     /// at logout. When the screen is unlocked, so are the stores that need no passphrase and no prompt.
     ///
     /// It throws `unreachable` if there is no system bus, logind or login session at the start. Later it reconnects.
-    public func follow() async throws {
+    public func follow() async throws { try await follow {} }
+
+    /// `onStart` is called once, when the login session has been found.
+    package func follow(onStart: () -> Void) async throws {
         let policy: LockPolicy = LockPolicy(stores, onError: onError)
         var pause: Backoff = Backoff(from: .milliseconds(100), to: .seconds(2))
         var hasConnected: Bool = false
@@ -34,6 +37,7 @@ public struct ScreenLock: Sendable {
         while !Task.isCancelled {
             do {
                 let logind: Logind = try await Logind(stores.configuration)
+                if !hasConnected { onStart() }
                 hasConnected = true
                 if logind.session != endedSession, try await followUntilLogout(logind, with: policy) {
                     endedSession = logind.session

@@ -250,6 +250,24 @@ struct ScreenLockTests {
         #expect(outcome == nil)
     }
 
+    @Test func theCommandLocksWithTheScreenUntilItIsStopped() async throws {
+        try sandbox.configure(more: #""lockGraceSeconds": 0"#)
+        #expect(try await sandbox.keyberth("follow-screen").status == 5)
+        try await logind.start()
+        try await sandbox.keyberth("secret", "set", "a", "--protection", "A", input: "1")
+        let command = try sandbox.start(["follow-screen", "--json"])
+        try await logind.waitForInhibitors(["sleep delay"])
+        for (isLocked, state) in [(false, "unlocked"), (true, "locked"), (false, "unlocked")] {
+            try await logind.setScreen(locked: isLocked)
+            try await waitUntil(state) { command.output.hasSuffix(#"{"lockState":"\#(state)"}"# + "\n") }
+            #expect(try await sandbox.keyberth("secret", "get", "a").status == (isLocked ? 4 : 0))
+        }
+        command.signal(15)
+        let outcome = try await command.wait()
+        #expect((outcome.status, outcome.errors) == (143, ""))
+        try await logind.waitForInhibitors([])
+    }
+
     @Test func whatIsAbsentAtTheStartIsNamed() async throws {
         func complaint() async throws -> String {
             let stores = try await open(grace: .zero)

@@ -6,7 +6,7 @@ import FoundationEssentials
 import Foundation
 #endif
 
-func toleratingDamage(_ read: () async throws -> ReadOutcome<WidgetSnapshot>) async throws
+package func toleratingDamage(_ read: () async throws -> ReadOutcome<WidgetSnapshot>) async throws
     -> ReadOutcome<WidgetSnapshot>
 {
     do {

@@ -1,7 +1,12 @@
 extension Command {
-    #if Sodium
-    static let displayCommands: [Command] = snapshotCommands + preferenceCommands + fileCommands
-    #else
-    static let displayCommands: [Command] = snapshotCommands + preferenceCommands
-    #endif
+    static let displayCommands: [Command] = {
+        var commands: [Command] = [publishSnapshot] + snapshotCommands + preferenceCommands + [audit]
+        #if Sodium
+        commands += fileCommands + folderCommands
+        #endif
+        #if SecretService
+        commands.append(followScreen)
+        #endif
+        return commands
+    }()
 }

@@ -27,18 +27,15 @@ extension Command {
             try call.report(JSON(["name": .string(call.operands[0])]))
         },
         Command(
-            name: "file protect", operands: ["DIR"], options: [.protection, excludeFromBackups],
-            summary: "Encrypt a folder's files in place, or change their class.",
+            name: "file list", options: [folder], summary: "List the protected files, without opening them.",
             details:
-                "Without --protection, plain files get afterFirstUnlock and protected files keep their class. "
-                + "Each is verified before it replaces the old one. After a kill, run it again. Read them with `file get NAME --folder DIR`.",
-            run: protect),
+                "Each line has a name, a class and the bytes of content, with tabs between. A file that is not "
+                + "encrypted has \"plain\" for its class. It works while the store is locked.",
+            run: list),
     ]
 
     private static let folder: Option = Option(
         name: "--folder", value: "DIR", help: "The folder of the files. The default is in the app's data folder.")
-    private static let excludeFromBackups: Option = Option(
-        name: "--exclude-from-backups", help: "Also mark the folder with a CACHEDIR.TAG.")
 
     private static func files(_ call: Invocation) async throws -> ProtectedFiles {
         ProtectedFiles(try await call.openStores(), folder: call.arguments.value(of: folder))
@@ -65,39 +62,36 @@ extension Command {
             warning: warning)
     }
 
-    /// The library knows its own folders, but not the files that the command line names.
-    private static func refuseOwnInputs(of call: Invocation, in folder: String) throws {
-        for option in [Option.config, .passphraseFile] {
-            guard let file = try? call.arguments.value(of: option).map(Folder.resolve),
-                let folder = try? Folder.resolve(folder),
-                file.utf8.starts(with: "\(folder)/".utf8)
-            else { continue }
-            throw usageError(
-                "The folder holds the file given to \(option.name), which is needed to open protected files. Move it out first."
-            )
+    @Sendable private static func list(_ call: Invocation) async throws {
+        // The app's own folder is made by the first write, but one that is named and missing is a slip.
+        if let path = call.arguments.value(of: folder),
+            (try? FileStatus.of(path, followingLinks: true))?.isFolder != true
+        {
+            throw usageError("There is no folder \(Text.quoted(path)). Check the path.")
         }
+        let found: [FileListing] = try await files(call).list()
+        if call.wantsJSON {
+            try call.report(.array(found.map(\.json)))
+        } else {
+            for file in found {
+                if let error = file.error { Console.note("Failed \(Text.quoted(file.name)): \(error)") }
+                guard let size = file.size else { continue }
+                try Console.print("\(Text.printable(file.name))\t\(file.protection?.description ?? "plain")\t\(size)")
+            }
+            if found.contains(where: \.isNameHashed) {
+                Console.note("A name that is no path, such as ../x, shows as its hash. Open the file by its own name.")
+            }
+        }
+        if found.contains(where: { $0.error != nil }) { throw Exit(code: .failure) }
     }
+}
 
-    @Sendable private static func protect(_ call: Invocation) async throws {
-        let protection: Protection? = try call.protection()
-        let files: ProtectedFiles = ProtectedFiles(try await call.openStores(), folder: call.operands[0])
-        try refuseOwnInputs(of: call, in: files.folder)
-        let bar: ProgressBar = ProgressBar("Protecting")
-        defer { bar.finish() }
-        let report: ProtectReport = try await files.protect(as: protection, progress: bar.show)
-        bar.finish()
-        if call.arguments.has(excludeFromBackups) { try await files.setExcludedFromBackups(true) }
-        if !call.wantsJSON {
-            for item in report.skipped { Console.note("Skipped \(Text.quoted(item.name)): \(item.reason)") }
-            for failure in report.failures { Console.note("Failed \(Text.quoted(failure.name)): \(failure.error)") }
-        }
-        try call.report(
-            JSON([
-                "total": JSON(report.total), "succeeded": JSON(report.succeeded), "failed": JSON(report.failures.count),
-                "failures": .array(report.failures.map { JSON(["name": .string($0.name), "error": $0.error.json]) }),
-                "skipped": report.skipped.json,
-            ]), text: "total \(report.total), succeeded \(report.succeeded), failed \(report.failures.count)")
-        if !report.failures.isEmpty { throw Exit(code: .failure) }
+extension FileListing {
+    fileprivate var json: JSON {
+        JSON([
+            "name": .string(name), "protection": protection.map { .string($0.description) } ?? .null,
+            "bytes": size.map { JSON($0) }, "nameIsHashed": isNameHashed ? .bool(true) : nil, "error": error?.json,
+        ])
     }
 }
 #endif

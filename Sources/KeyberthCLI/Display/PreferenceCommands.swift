@@ -29,43 +29,28 @@ extension Command {
             try call.report(JSON(["key": .string(call.operands[0])]))
         },
         Command(
-            name: "audit", operands: ["FILE"], options: [move],
-            summary: "Name the credentials in a plain preferences file.",
-            details:
-                "It reads XML and binary property lists and JSON, prints no value, and exits 1 if any stay in the file.",
-            run: audit),
+            name: "prefs list", options: [suite, group], summary: "List a suite's shared preferences.",
+            details: "Each line has a key, a tab and the value as JSON."
+        ) { call in
+            let values: PreferenceValues = try await preferences(call).values()
+            let found: [(key: String, value: JSON)] = try values.names.compactMap { key in
+                try values.json(named: key).map { (key, try JSON(parsing: Array($0), of: "preference")) }
+            }
+            let lines: [String] = found.map { "\(Text.printable($0.key))\t\($0.value.text)" }
+            try call.report(
+                .array(found.map { JSON(["key": .string($0.key), "value": $0.value]) }),
+                text: lines.isEmpty ? nil : lines.joined(separator: "\n"))
+        },
     ]
 
     private static let suite: Option = Option(
         name: "--suite", value: "SUITE", help: "The suite. The default is standard.")
     private static let group: Option = Option(
         name: "--group", value: "GROUP", help: "A shared access group that the configuration lists.")
-    private static let move: Option = Option(
-        name: "--move", help: "Store each as a secret, check it, and then remove it from the file.")
 
     private static func preferences(_ call: Invocation) throws -> SharedPreferences {
         try SharedPreferences(
             call.configuration(), suite: call.arguments.value(of: suite) ?? "standard",
             accessGroup: call.arguments.value(of: group))
-    }
-
-    @Sendable private static func audit(_ call: Invocation) async throws {
-        let audit: CredentialAudit = try await CredentialAudit(file: call.operands[0])
-        let moves: Bool = call.arguments.has(move)
-        if moves { try await audit.move(to: call.openStores().secrets) }
-        let found: [CredentialAudit.Match] = audit.matches
-        if call.wantsJSON {
-            let matches: [JSON] = found.map { JSON(["name": .string($0.name), "reason": .string($0.reason)]) }
-            try call.report(JSON(["matches": .array(matches), "moved": JSON(moves ? found.count : 0)]))
-        } else {
-            for match in found { try Console.print("\(Text.printable(match.name))\t\(match.reason)") }
-            let next: String =
-                moves
-                ? "They are now secrets of these names, and gone from the file."
-                : "--move puts them in the secret store."
-            Console.note(
-                found.isEmpty ? "Nothing looks like a credential." : "Credentials found: \(found.count). \(next)")
-        }
-        if !moves, !found.isEmpty { throw Exit(code: .failure) }
     }
 }

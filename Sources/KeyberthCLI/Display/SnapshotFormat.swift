@@ -33,9 +33,15 @@ enum SnapshotFormat: String, CaseIterable {
     private static func waybar(_ outcome: ReadOutcome<WidgetSnapshot>) -> JSON {
         let status: WidgetStatus = WidgetStatus(of: outcome)
         let content: JSON? = status == .current || status == .loading ? (try? outcome.get())?.json : nil
+        let name: JSON = .string(status.description)
+        let classes: [JSON] = (content?["class"].map { $0.elements ?? [$0] } ?? []).filter {
+            $0.string?.isEmpty == false
+        }
         return JSON([
-            "text": markup(content?["title"]) ?? .string(""), "tooltip": markup(content?["tooltip"]),
-            "class": .string(status.description), "alt": .string(status.description),
+            "text": markup(content?["title"]) ?? markup(content?["text"]) ?? .string(""),
+            "tooltip": markup(content?["tooltip"]),
+            // The status stays a class, so that a style sheet can still tell content that is loading.
+            "class": classes.isEmpty ? name : .array(classes + [name]), "alt": markup(content?["alt"]) ?? name,
             "percentage": content?["percentage"]?.double.map { JSON(Int(min(max($0, 0), 100).rounded())) },
         ])
     }
