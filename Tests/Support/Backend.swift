@@ -1,9 +1,12 @@
 #if SecretService && Vault && Postgres
 import Keyberth
 import KeyberthHarness
+import KeyberthPolkit
+import KeyberthPortal
 import KeyberthPostgres
 import KeyberthPreferences
 import KeyberthSecretService
+import KeyberthTPM
 import KeyberthVault
 
 /// A real secret backend, for tests that hold on all of them.
@@ -11,7 +14,7 @@ package enum Backend: String, CaseIterable, Sendable {
     case vault, passphraseVault, keyring, postgres
 
     package static let all = allCases
-    package static let plugins: [StorePlugin] = [.vault, .secretService, .postgres, .preferences]
+    package static let plugins: [StorePlugin] = [.vault, .secretService, .postgres, .preferences, .tpm, .portal, .polkit]
     package static let passphrase = "correct horse battery staple"
 
     /// Starts what the backend needs, and writes the configuration. The store is unlocked.
