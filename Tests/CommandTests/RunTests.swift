@@ -29,7 +29,7 @@ import Testing
     func signalsAndLimitsAreTheCallers(_ settings: String, refreshesItself: Bool) async throws {
         let (shell, tokens) = (try Shell(), try TokenServer())
         try shell.sandbox.configure(more: tokens.configuration())
-        try await shell.signInExpired("ada")
+        for account in ["ada", "bob"] { try await shell.signInExpired(account) }
         shell.dropPrivileges()
         // No second process can read a configuration that comes through a descriptor.
         let source = refreshesItself ? "--config /dev/fd/8" : ""
@@ -37,9 +37,9 @@ import Testing
         let look = "env --list-signal-handling grep core /proc/self/limits 2>&1"
         let direct = try await shell.script("\(start) \(look)")
         #expect(direct.output.contains("core") && direct.output.contains("BLOCK") != settings.isEmpty)
-        try await shell.script(#"\#(start) "$0" \#(source) run --token T=ada -- \#(look)"#).succeeds(
+        try await shell.script(#"\#(start) "$0" \#(source) run --token T=ada --token U=bob -- \#(look)"#).succeeds(
             printing: direct.output)
-        #expect(tokens.refreshes.count == 1)
+        #expect(tokens.refreshes.count == 2)
     }
 
     @Test func theProgramTakesTheProcessAndItsArgumentsAsTheyAre() async throws {

@@ -35,7 +35,10 @@ extension Command {
             try program.set(variable, to: stored.value, from: "The secret \(Text.quoted(name))")
         }
         for (variable, account) in tokens {
-            let token: Secret = try await call.withAccessToken(for: account, from: SessionManager(for: stores)) { $0 }
+            let manager: SessionManager = SessionManager(for: stores)
+            let first: Secret = try await call.withAccessToken(for: account, from: manager) { $0 }
+            // If this process had to wait for a slow refresh, the token from before it may have expired.
+            let token: Secret = try await manager.storedAccessToken(for: account, rejected: nil) ?? first
             try program.set(variable, to: token, from: "The token of \(Text.quoted(account.description))")
         }
         // An exec runs no exit handler, and would cut off whatever is still being written.
