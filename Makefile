@@ -1,6 +1,8 @@
 # `make help` lists the targets. Each installs the Debian or Ubuntu packages it lacks; SETUP=true turns that off.
 PREFIX ?= /usr/local
 DESTDIR ?=
+# polkit before 126 reads only this folder. Under any other prefix, the policy stays beside the command.
+POLKIT_ACTIONS ?= $(if $(filter /usr/local /usr/local/,$(PREFIX)),/usr,$(PREFIX))/share/polkit-1/actions
 SETUP ?= scripts/setup.sh
 # Passed to every debug build, so that they share one build folder.
 SWIFT_FLAGS ?=
@@ -64,6 +66,7 @@ fuzz: ## Fuzz each parser for FUZZ_SECONDS, or only those in FUZZ_TARGETS
 asan: ## Run the tests under AddressSanitizer
 	@$(SETUP) test
 	@scripts/setup-oauth-servers.sh
+	@scripts/setup-clients.sh
 	swift build $(ASAN) --build-tests --disable-xctest
 	ASAN_OPTIONS=detect_leaks=0 $(TEST) $(ASAN) --skip BenchmarkTests $(TEST_FLAGS)
 
@@ -79,13 +82,13 @@ docs: ## Build the API reference into .build/docs, and check that all public API
 	swift build $(SWIFT_FLAGS)
 	scripts/docs.sh .build/debug .build/docs
 
-install: ## Install the command, its completions and its man page under DESTDIR and PREFIX
+install: ## Install the command, its completions, man page and polkit policy under DESTDIR and PREFIX
 	@# Root often has no Swift on its path, so `make && sudo make install` uses what is built.
 	@if command -v swift >/dev/null || [ ! -x $(BIN)/keyberth ]; then $(MAKE) --no-print-directory build; fi
-	scripts/install.sh $(BIN)/keyberth "$(DESTDIR)$(PREFIX)"
+	scripts/install.sh $(BIN)/keyberth "$(DESTDIR)$(PREFIX)" "$(DESTDIR)$(POLKIT_ACTIONS)"
 
 uninstall: ## Remove what install put there
-	scripts/install.sh --remove "$(DESTDIR)$(PREFIX)"
+	scripts/install.sh --remove "$(DESTDIR)$(PREFIX)" "$(DESTDIR)$(POLKIT_ACTIONS)"
 
 dist: build ## Build a .deb in dist/ that needs no Swift
 	@$(SETUP) dist
@@ -101,6 +104,7 @@ help: ## List the targets
 test-products:
 	@$(SETUP) test
 	@scripts/setup-oauth-servers.sh
+	@scripts/setup-clients.sh
 	swift build --build-tests --disable-xctest $(SWIFT_FLAGS)
 
 release-products: build

@@ -28,7 +28,8 @@ func tests(_ name: String, _ dependencies: [Target.Dependency] = []) -> Target {
 
 let domain: [Target.Dependency] = ["Keyberth", "KeyberthSystem"]
 let plugins: [Target.Dependency] = [
-    "KeyberthVault", "KeyberthSecretService", "KeyberthPreferences", "KeyberthPostgres", "KeyberthTPM", "KeyberthPortal",
+    "KeyberthVault", "KeyberthSecretService", "KeyberthPreferences", "KeyberthPostgres", "KeyberthTPM",
+    "KeyberthPortal",
     "KeyberthPolkit",
 ]
 let baselines: [Target.Dependency] = [

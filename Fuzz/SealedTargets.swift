@@ -9,7 +9,8 @@ extension FuzzTarget {
     private static let key: Secret = Sodium.randomKey()
     private static let root: RootKeys = RootKeys()
     private static let entry: KeyHeader.Entry = root.entry(
-        slot: root.filling(KeyHeader.Slot(source: "passphrase", stretch: PassphraseStretch()), key: key), deviceKey: key)
+        slot: root.filling(KeyHeader.Slot(source: "passphrase", stretch: PassphraseStretch()), key: key), deviceKey: key
+    )
     private static let keyset: Result<Keyset, any Error> = Result {
         try Keyset(entry, base: root.keys(.base, deviceKey: nil), deviceKey: .success(key))
     }

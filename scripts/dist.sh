@@ -32,7 +32,7 @@ Maintainer: ${DEBFULLNAME:-Keyberth maintainers} <${DEBEMAIL:-root@localhost}>
 Installed-Size: $(du -sk "$root/usr" | cut -f 1)
 Depends: ${depends#shlibs:Depends=}, libcurl4 | libcurl4t64
 Recommends: ca-certificates, libsecret-1-0, libpq5
-Suggests: gnome-keyring | keepassxc | libkf5wallet-bin | kwallet6
+Suggests: gnome-keyring | keepassxc | libkf5wallet-bin | kwallet6, polkitd, libtss2-esys-3.0.2-0 | libtss2-esys-3.0.2-0t64, libtss2-tctildr0 | libtss2-tctildr0t64
 Section: utils
 Priority: optional
 Description: keeps login sessions, secrets and widget data
@@ -47,9 +47,10 @@ dpkg-deb --extract "$package" "$work/unpacked"
 program=$work/unpacked/usr/bin/keyberth
 libraries=$(env -i /usr/bin/ldd "$program")
 if grep -iE 'swift|Foundation|dispatch|not found' <<<"$libraries"; then fail "the command needs the libraries above"; fi
-if grep -E 'libsecret|libglib|libgio|libgobject|libpq|libcurl' <<<"$libraries"; then
+if grep -E 'libsecret|libglib|libgio|libgobject|libpq|libcurl|libtss2' <<<"$libraries"; then
     fail "the command does not start without the libraries above"
 fi
+[ -s "$work/unpacked/usr/share/polkit-1/actions/org.keyberth.policy" ] || fail "the polkit policy is missing"
 run() { env -i "HOME=$work" "$program" --app com.example.check "$@"; }
 run login ada <<<'{"access_token": "a-1"}'
 [ "$(run token ada)" = a-1 ] || fail "the packed command does not give back a token"

@@ -10,9 +10,13 @@ build=('pkg-config|pkgconf' libsqlite3-dev libsodium-dev libkeyutils-dev libpq-d
 release=("${build[@]}" 'libcurl4|libcurl4t64' libsecret-1-0)
 # What the benchmark starts, or loads as a baseline. The demo installs no database server, and skips one that is missing.
 demo=("${release[@]}" dbus gnome-keyring libsecret-tools libsqlcipher-dev)
-services=("${demo[@]}" redis-server)
+tss=('libtss2-esys-3.0.2-0|libtss2-esys-3.0.2-0t64' 'libtss2-tctildr0|libtss2-tctildr0t64'
+    'libtss2-tcti-swtpm0|libtss2-tcti-swtpm0t64')
+services=("${demo[@]}" "${tss[@]}" redis-server swtpm)
 bench=("${services[@]}" postgresql)
 test=("${release[@]}" "${services[@]}" postgresql pgbouncer keepassxc libkf5wallet-bin libqca-qt5-2-plugins
+    polkitd fprintd libpam-fprintd xdg-dbus-proxy xdg-desktop-portal
+    binutils direnv fish git groff-base msmtp systemd zsh
     bindfs btrfs-progs bubblewrap jq mount openssl rsync util-linux
     python3-authlib python3-dbus python3-dbusmock python3-flask python3-gi python3-keyring python3-pykeepass
     python3-secretstorage python3-venv chromium chromium-driver python3-selenium)

@@ -46,6 +46,7 @@ enum Benchmark {
             guard try await measureLocking(of: subject, report: report) else { continue }
             try await RatioRun(subject: subject, report: report).run()
             try await ManagerRun.run(on: subject, report: report)
+            try await TPMRun(subject: subject, report: report).run()
             try await MigrationRun(subject: subject, report: report).run()
             try await ScaleRun(subject: subject, report: report).run()
         }

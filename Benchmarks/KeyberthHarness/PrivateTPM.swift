@@ -6,10 +6,13 @@ import Synchronization
 /// A software TPM of one's own, with no resource manager. It ends when this value is freed.
 package final class PrivateTPM: Sendable {
     package let socket: String
+    private let isTapped: Bool
     private let home: TemporaryHome
     private let daemon: Mutex<ChildProcess?> = Mutex(nil)
 
-    package init() async throws {
+    /// With `isTapped`, it keeps its ``traffic()``.
+    package init(isTapped: Bool = false) async throws {
+        self.isTapped = isTapped
         home = try TemporaryHome()
         socket = "\(home.path)/run/tpm"
         try await restart()
@@ -30,10 +33,12 @@ package final class PrivateTPM: Sendable {
             [
                 "swtpm", "socket", "--tpm2", "--tpmstate", "dir=\(state)", "--server", "type=unixio,path=\(socket)",
                 "--ctrl", "type=unixio,path=\(socket).ctrl", "--flags", "not-need-init,startup-clear", "--log",
-                "file=\(home.path)/wire,level=20", "--pid", "file=\(state)/pid",
+                "file=\(home.path)/wire,level=\(isTapped ? 20 : 0)", "--pid", "file=\(state)/pid",
             ], environment: home.environment)
         daemon.withLock { $0 = process }
-        try await process.waitUntilReady("swtpm") { try FileStatus.of("\(state)/pid") != nil && FileStatus.of(socket) != nil }
+        try await process.waitUntilReady("swtpm") {
+            try FileStatus.of("\(state)/pid") != nil && FileStatus.of(socket) != nil
+        }
     }
 
     package func stop() {

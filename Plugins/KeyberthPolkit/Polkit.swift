@@ -54,7 +54,8 @@ enum Polkit {
         let advice: String = AppSandbox.advice(toReach: service, onSystemBus: true, snapInterface: "polkit")
         return StoreError(
             .unreachable,
-            "The secret requires your presence, and polkit cannot be asked: \(cause). Install and start polkitd.\(advice)")
+            "The secret requires your presence, and polkit cannot be asked: \(cause). Install and start polkitd.\(advice)"
+        )
     }
 }
 #endif

@@ -21,7 +21,8 @@ struct PortalKeyProvider: KeyProvider {
         guard let bytes = Data(base64Encoded: handle).map(Array.init), bytes.count == 32 else {
             throw StoreError(.damaged, "The key slot of the portal is damaged. Restore a backup.")
         }
-        let (key, check): (Secret, [UInt8]) = Self.derive(from: try await secret(in: context), salt: Array(bytes[..<16]))
+        let (key, check): (Secret, [UInt8]) = Self.derive(
+            from: try await secret(in: context), salt: Array(bytes[..<16]))
         guard bytes[16...].elementsEqual(check) else {
             throw StoreError(
                 .keyUnavailable,

@@ -41,7 +41,8 @@ final class SecretPipe {
         guard let size else { throw deadline.missed(waitingFor: "the portal to send the app's secret") }
         guard Self.sizes.contains(size) else {
             throw StoreError(
-                .keyUnavailable, "The portal gave a secret of \(size) bytes, which cannot be one. Check the desktop's keyring.")
+                .keyUnavailable,
+                "The portal gave a secret of \(size) bytes, which cannot be one. Check the desktop's keyring.")
         }
         return try Secret(unsafeUninitializedCount: size, isKey: true) {
             guard recv(readingEnd, $0.baseAddress, size, Int32(MSG_DONTWAIT)) == size else {

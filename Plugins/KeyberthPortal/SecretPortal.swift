@@ -63,7 +63,8 @@ enum SecretPortal {
             }
         }
         defer { listener.cancel() }
-        return try await answer.value(until: deadline, waitingFor: "the portal, whose keyring may be waiting for an unlock")
+        return try await answer.value(
+            until: deadline, waitingFor: "the portal, whose keyring may be waiting for an unlock")
     }
 
     private static func absent(_ cause: String) -> StoreError {

@@ -33,7 +33,8 @@ struct TPMFailure: Error {
             )
         case (0x8E, "CreatePrimary"), (0xA2, "CreatePrimary"):
             return StoreError(
-                .unsupported, "The owner of \(address) has set a password, which Keyberth cannot give. Use another key source."
+                .unsupported,
+                "The owner of \(address) has set a password, which Keyberth cannot give. Use another key source."
             )
         case (.some(0x80...0xBF), "Load"):
             return StoreError(
@@ -49,7 +50,8 @@ struct TPMFailure: Error {
         default:
             return StoreError(
                 .system,
-                "\(command) failed on \(address) with the code 0x\(String(code, radix: 16)). `tpm2_rc_decode` explains it.")
+                "\(command) failed on \(address) with the code 0x\(String(code, radix: 16)). `tpm2_rc_decode` explains it."
+            )
         }
     }
 }

@@ -44,7 +44,10 @@ final class VaultStorage: VersionedStorage {
     func header() async throws -> StoredHeader? { try await file.read { try $0?.header() } }
 
     func replaceHeader(_ old: StoredHeader?, with new: StoredHeader) async throws -> Bool {
-        if let old { return try await changeHeader(from: old, to: new, within: nil) { _ in } }
+        if let old {
+            // The new header may name other keys to rotate to.
+            return try await changeHeader(from: old, to: new, within: nil) { try $0.run("DELETE FROM staged") }
+        }
         return try await file.write { [folder = file.folder] connection, counters in
             if connection == nil {
                 try counters.changing(accounts: nil) {

@@ -11,7 +11,9 @@ final class BackupDraft: @unchecked Sendable {
     private let header: BackupHeader
     private let stream: SecretStream
 
-    static func start(at path: String, version: UInt8, passphrase: Secret, timeout: Duration) async throws -> BackupDraft {
+    static func start(at path: String, version: UInt8, passphrase: Secret, timeout: Duration) async throws
+        -> BackupDraft
+    {
         let queue: BlockingQueue = BlockingQueue(path)
         return try await queue.perform(within: timeout + BackupHeader.stretchTimeout) { _ in
             try BackupDraft(path, version: version, passphrase: passphrase, queue: queue, timeout: timeout)

@@ -12,7 +12,8 @@ struct Export {
         var needsPresence: Bool = false
         try await startingOverAtRekey {
             try await stores.storage.inventory.forEachItemPage { page in
-                for item in page where item.details.requiresPresence && !item.details.hasExpired(at: stores.storage.now()) {
+                for item in page
+                where item.details.requiresPresence && !item.details.hasExpired(at: stores.storage.now()) {
                     needsPresence = needsPresence || options.includesDeviceOnly || !item.details.thisDeviceOnly
                 }
             }

@@ -26,7 +26,8 @@ extension Stores {
                 report.count(try await restore(value, to: id, details: details), of: id)
             case .session(let account, let generation, let session):
                 let outcome: ImportOutcome = try await storage.fence.writing {
-                    try await SessionRestoring(storage: storage, isPortable: file.isPortable).run(session, of: account, generation)
+                    try await SessionRestoring(storage: storage, isPortable: file.isPortable).run(
+                        session, of: account, generation)
                 }
                 report.count(outcome, of: .session(account, generation))
             case .start, .end:

@@ -56,7 +56,8 @@ struct Logind: Sendable {
             let failure: StoreError = StoreError(
                 .unreachable,
                 "\(obstacle) (\(Text.printable(error.description))). "
-                    + "Follow the screen lock only in a desktop session, and elsewhere lock the stores yourself.")
+                    + "Follow the screen lock only in a desktop session, and elsewhere lock the stores yourself."
+                    + AppSandbox.advice(toReach: Self.name, onSystemBus: true, snapInterface: "login-session-observe"))
             throw error.isSessionGone ? NoSession(error: failure) : failure
         } catch {
             throw StoreError.translate(error)

@@ -71,7 +71,8 @@ import Testing
         #expect(ratios.compactMap { $0["name"]?.string }.sorted() == (counted + others).sorted())
         #expect(
             peers.compactMap { $0["name"]?.string } == [
-                "vault.redis.get", "vault.redis.browser", "vault.redis.set", "postgres.redis.get",
+                "vault.redis.get", "vault.redis.browser", "vault.redis.set", "vault.tpm.unlock", "vault.tpm.read",
+                "postgres.redis.get",
                 "postgres.redis.browser", "postgres.redis.set",
             ])
         #expect(ratios.allSatisfy { $0["target"]?.double != nil })

@@ -120,13 +120,15 @@ import Testing
         try await old.open().secrets(in: "com.example.family").save(Secret("shared"), for: item("pin"))
         try await new.copy(from: old, withKeys: false)
         try await new.open().recover(with: code)
-        #expect(try await new.open().secrets(in: "com.example.family").read(item("pin")).get()?.value == Secret("shared"))
+        #expect(
+            try await new.open().secrets(in: "com.example.family").read(item("pin")).get()?.value == Secret("shared"))
     }
 
     @Test func anItemThatRequiresAPassphraseIsNotRecoveredOntoAFile() async throws {
         let machine = try await Machine(key: "passphrase")
         let stores = try await machine.fill(passphrase: passphrase)
-        try await stores.secrets.save(Secret("v"), for: item("strict"), options: SecretOptions(requiresPassphrase: true))
+        try await stores.secrets.save(
+            Secret("v"), for: item("strict"), options: SecretOptions(requiresPassphrase: true))
         let code = try await stores.addRecoveryCode(passphrase: passphrase).code
         try machine.use("file")
         await expectError(.unsupported, saying: "require a passphrase") { try await machine.open().recover(with: code) }
@@ -159,8 +161,11 @@ import Testing
         try await new.copy(from: old, withKeys: false)
         #expect(try await new.sandbox.keyberth("recover", input: String(code.dropFirst())).status == 2)
         #expect(try await new.sandbox.keyberth("recover", input: RecoveryCode().text.revealText() ?? "").status == 6)
-        #expect(try await new.sandbox.keyberth("recover", "--passphrase-file", file, input: code.lowercased()).status == 0)
-        #expect(try await new.sandbox.keyberth("token", "ada.lovelace", "--passphrase-file", file).output == "token-of-ada\n")
+        #expect(
+            try await new.sandbox.keyberth("recover", "--passphrase-file", file, input: code.lowercased()).status == 0)
+        #expect(
+            try await new.sandbox.keyberth("token", "ada.lovelace", "--passphrase-file", file).output
+                == "token-of-ada\n")
 
         let mistaken = try await old.sandbox.keyberth("key", "remove", code)
         #expect(mistaken.status == 2 && !mistaken.errors.contains(code))

@@ -24,7 +24,8 @@ import Testing
         #expect(try await machine.answers() == Machine.contents)
     }
 
-    @Test(arguments: ["file", "tpm"]) func recoveringLeavesAVaultThatTheOldOrTheNewKeyOpens(_ key: String) async throws {
+    @Test(arguments: ["file", "tpm"]) func recoveringLeavesAVaultThatTheOldOrTheNewKeyOpens(_ key: String) async throws
+    {
         let original = try await Machine(key: "file")
         let code = try #require(try await original.fill().addRecoveryCode().code.revealText())
         var outcomes: Set<String> = []

@@ -14,7 +14,7 @@ final class Machine: Sendable {
 
     init(key: String, hasTPM: Bool = false, more: String = "") async throws {
         sandbox = try Sandbox()
-        tpm = hasTPM || key == "tpm" ? try await PrivateTPM() : nil
+        tpm = hasTPM || key == "tpm" ? try await PrivateTPM(isTapped: true) : nil
         // Without one of its own, a process must not go looking for the machine's.
         sandbox.setEnvironment(tpm?.environment ?? ["KEYBERTH_TPM": "swtpm:path=\(sandbox.home.path)/no-tpm"])
         try use(key, more: more)
@@ -33,7 +33,8 @@ final class Machine: Sendable {
         try await stores.initialize(passphrase: passphrase)
         for protection in Protection.all {
             try await stores.secrets.save(
-                Secret("\(protection)"), for: item("named-\(protection)"), options: SecretOptions(protection: protection))
+                Secret("\(protection)"), for: item("named-\(protection)"),
+                options: SecretOptions(protection: protection))
         }
         try await stores.sessions.save(AuthSession(accessToken: Secret("token-of-ada")), for: AccountID("ada.lovelace"))
         return stores
@@ -58,8 +59,11 @@ final class Machine: Sendable {
     }
 
     /// Returns nil if the work was killed before it ended, and otherwise what it printed.
-    func run(_ work: String, _ operand: String = "", passphrase: String = "", dyingAt moment: Int) async throws -> String? {
-        let outcome = try await sandbox.startWorker("change-keys-and-die", "\(moment)", work, operand, passphrase).wait()
+    func run(_ work: String, _ operand: String = "", passphrase: String = "", dyingAt moment: Int) async throws
+        -> String?
+    {
+        let outcome = try await sandbox.startWorker("change-keys-and-die", "\(moment)", work, operand, passphrase)
+            .wait()
         try #require([0, 137].contains(outcome.status), "\(outcome.errors)")
         return outcome.status == 0 ? outcome.output : nil
     }
@@ -68,7 +72,9 @@ final class Machine: Sendable {
 func item(_ name: String) throws -> SecretID { try SecretID(service: Sandbox.app, account: name) }
 
 func answer(_ read: () async throws -> Secret?) async -> String {
-    do { return try await read()?.revealText() ?? "missing" } catch { return "\((error as? StoreError)?.code.description ?? "\(error)")" }
+    do { return try await read()?.revealText() ?? "missing" } catch {
+        return "\((error as? StoreError)?.code.description ?? "\(error)")"
+    }
 }
 
 func five(_ code: StoreError.Code) -> [String] { Array(repeating: code.description, count: 5) }

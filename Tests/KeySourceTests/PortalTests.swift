@@ -20,23 +20,28 @@ private final class Desktop: Sendable {
         try Folder.make("\(sandbox.home.path)/run/.flatpak/1")
         try sandbox.write("[preferred]\ndefault=gnome-keyring\n", to: "config/xdg-desktop-portal/portals.conf")
         portal = try await keyring.bus.start(
-            ["/usr/libexec/xdg-desktop-portal"], owning: "org.freedesktop.portal.Desktop", environment: sandbox.environment)
+            ["/usr/libexec/xdg-desktop-portal"], owning: "org.freedesktop.portal.Desktop",
+            environment: sandbox.environment)
     }
 
     /// A filter like Flatpak's, which lets through only what `permissions` name.
     func startFilter(_ permissions: String...) async throws -> (ChildProcess, address: String) {
         let socket = "\(folder)/filter-\(UUID())"
         let proxy = try ChildProcess.daemon(
-            ["xdg-dbus-proxy", keyring.bus.address.text, socket, "--filter"] + permissions, environment: sandbox.environment)
+            ["xdg-dbus-proxy", keyring.bus.address.text, socket, "--filter"] + permissions,
+            environment: sandbox.environment)
         try await proxy.waitUntilReady("xdg-dbus-proxy") { try FileStatus.of(socket) != nil }
         return (proxy, "unix:path=\(socket)")
     }
 
-    func keyberth(_ arguments: String..., as app: String = Sandbox.app, bus: String? = nil, input: String = "") async throws
+    func keyberth(_ arguments: String..., as app: String = Sandbox.app, bus: String? = nil, input: String = "")
+        async throws
         -> ChildProcess.Outcome
     {
         let info = try sandbox.write("[Application]\nname=\(app)\n[Instance]\ninstance-id=1\n", to: "run/flatpak-info")
-        let root = try Folder.names(in: "/").filter { !$0.hasPrefix(".") }.flatMap { ["--dev-bind-try", "/\($0)", "/\($0)"] }
+        let root = try Folder.names(in: "/").filter { !$0.hasPrefix(".") }.flatMap {
+            ["--dev-bind-try", "/\($0)", "/\($0)"]
+        }
         let buses = bus.map { ["DBUS_SESSION_BUS_ADDRESS": $0, "DBUS_SYSTEM_BUS_ADDRESS": $0] } ?? [:]
         return try await ChildProcess.run(
             ["sh", "-c", #"exec "$@" 9>"$0""#, "\(folder)/.flatpak/1/bwrapinfo.json", "bwrap", "--info-fd", "9"] + root
@@ -68,9 +73,9 @@ private final class Desktop: Sendable {
         try await desktop.keyring.unlock()
         #expect(try await desktop.keyberth("secret", "get", "pin").output == "4711")
 
-        let cleared = try await ChildProcess.run(
-            ["secret-tool", "clear", "app_id", Sandbox.app], environment: desktop.sandbox.environment)
-        try #require(cleared.status == 0, "\(cleared.errors)")
+        desktop.keyring.stop()
+        try Folder.remove("\(desktop.sandbox.home.path)/data/keyrings")
+        try await desktop.keyring.restart(locked: false)
         let lost = try await desktop.keyberth("secret", "get", "pin")
         #expect(lost.status == 6 && lost.errors.contains("keyberth recover"), "\(lost.errors)")
         #expect(try await desktop.keyberth("secret", "set", "other", input: "x").status == 6)

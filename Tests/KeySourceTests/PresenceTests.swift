@@ -37,7 +37,8 @@ private final class User: Sendable {
         #expect(try await secrets.replace(Secret("3"), for: id))
         #expect(await answer { try await secrets.read(id).get()?.value } == "promptNotAllowed")
         #expect(await answer { try await secrets.read(id, allowingPrompt: false).get()?.value } == "promptNotAllowed")
-        #expect(await answer { try await secrets.first(matching: SecretQuery()).get()?.secret.value } == "promptNotAllowed")
+        #expect(
+            await answer { try await secrets.first(matching: SecretQuery()).get()?.secret.value } == "promptNotAllowed")
         #expect(try await secrets.list().map(\.details.requiresPresence) == [true])
         #expect(user.count == 0)
         for _ in 0..<2 { #expect(try await secrets.read(id, allowingPrompt: true).get()?.value == Secret("3")) }
@@ -56,7 +57,9 @@ private final class User: Sendable {
         try await stores.secrets.save(Secret("1"), for: item("pin"), options: guarded)
         user.whileAsked.withLock { $0 = { try await stores.lockAll() } }
         for _ in 0..<2 {
-            #expect(await answer { try await stores.secrets.read(item("pin"), allowingPrompt: true).get()?.value } == "beforeFirstUnlock")
+            #expect(
+                await answer { try await stores.secrets.read(item("pin"), allowingPrompt: true).get()?.value }
+                    == "beforeFirstUnlock")
         }
         #expect(user.count == 1)
         user.whileAsked.withLock { $0 = {} }
@@ -68,7 +71,9 @@ private final class User: Sendable {
         let plugins = Backend.plugins.filter { $0.name != "polkit" }
         let secrets = try await Stores.open(running.sandbox.configuration(), plugins: plugins).secrets
         #expect(secrets.capabilities.requiresPresence == .unsupported)
-        await expectError(.unsupported, saying: ".polkit") { _ = try await secrets.read(item("pin"), allowingPrompt: true) }
+        await expectError(.unsupported, saying: ".polkit") {
+            _ = try await secrets.read(item("pin"), allowingPrompt: true)
+        }
         await expectError(.unsupported) { try await secrets.save(Secret("1"), for: item("other"), options: guarded) }
     }
 
@@ -79,10 +84,14 @@ private final class User: Sendable {
         let (path, passphrase) = ("\(running.sandbox.home.path)/backup", Secret("export"))
         #expect(try await stores.exportBackup(to: path + ".portable", passphrase: passphrase).deviceOnly == 2)
         var options = ExportOptions(includesDeviceOnly: true)
-        await expectError(.promptNotAllowed) { try await stores.exportBackup(to: path, passphrase: passphrase, options: options) }
+        await expectError(.promptNotAllowed) {
+            try await stores.exportBackup(to: path, passphrase: passphrase, options: options)
+        }
         options.allowsPrompt = true
         user.whileAsked.withLock { $0 = { throw UnavailableReason.notAuthenticated.error } }
-        await expectError(.notAuthenticated) { try await stores.exportBackup(to: path, passphrase: passphrase, options: options) }
+        await expectError(.notAuthenticated) {
+            try await stores.exportBackup(to: path, passphrase: passphrase, options: options)
+        }
         #expect(!FileManager.default.fileExists(atPath: path))
         user.whileAsked.withLock { $0 = {} }
         #expect(try await stores.exportBackup(to: path, passphrase: passphrase, options: options).items == 2)
@@ -99,7 +108,8 @@ private final class User: Sendable {
         var target = stores.configuration
         target.sessions = try fleet.sandbox.configuration().sessions
         try await Stores.migrate(
-            from: stores.configuration, to: target, plugins: Backend.plugins, options: MigrationOptions(includesDeviceOnly: true))
+            from: stores.configuration, to: target, plugins: Backend.plugins,
+            options: MigrationOptions(includesDeviceOnly: true))
         #expect(await answer { try await fleet.open().secrets.read(item("pin")).get()?.value } == "promptNotAllowed")
     }
 }

@@ -19,7 +19,8 @@ import Testing
         let stores = try await machine.open()
         #expect(stores.usesPassphrase == withPIN)
         #expect(stores.secrets.capabilities[.afterFirstUnlock] == (withPIN ? .cryptographic : .advisory))
-        try await Conformance.check(stores, controls: LockControls(stores, unlockingWith: UnlockRequest(passphrase: pin)))
+        try await Conformance.check(
+            stores, controls: LockControls(stores, unlockingWith: UnlockRequest(passphrase: pin)))
     }
 
     @Test(arguments: [false, true])
@@ -43,14 +44,17 @@ import Testing
         #expect(try await copy.answers() == five(.keyUnavailable))
         await expectError(.keyUnavailable, saying: "another TPM") { _ = try await copy.open().secrets.list() }
         await expectError(.keyUnavailable) { _ = try await copy.open().sessions.accounts() }
-        for text in ["named-", "ada.lovelace", "token-of-ada"] { #expect(try copy.sandbox.files(containing: text) == []) }
+        for text in ["named-", "ada.lovelace", "token-of-ada"] {
+            #expect(try copy.sandbox.files(containing: text) == [])
+        }
         #expect(try copy.sandbox.files().values.allSatisfy { oldSlot.isEmpty || $0.range(of: Data(oldSlot)) == nil })
 
         // Nor do the key files in the copy open any part of the header.
         let store = try #require(try await copy.open().secretStores[0] as? SealedStore)
         let entry = try #require(try await store.keeper.header()).keys.current
         let fileKey = try KeyFile(path: "\(copy.sandbox.keyFolder)/device.key", subject: "key").read()
-        #expect(Cipher.open(entry.underDeviceKey, key: fileKey, binding: RootKeys.binding("device", entry.epoch)) == nil)
+        #expect(
+            Cipher.open(entry.underDeviceKey, key: fileKey, binding: RootKeys.binding("device", entry.epoch)) == nil)
         #expect(entry.formerDeviceKey.isEmpty)
 
         try await copy.open().recover(with: code, passphrase: pin)
@@ -75,7 +79,8 @@ import Testing
         chmod(tpm.socket, 0)
         let powerless = geteuid() == 0 ? ["setpriv", "--bounding-set=-all", "--inh-caps=-all"] : []
         let denied = try await ChildProcess.run(
-            powerless + [Products.command, "--app", Sandbox.app, "secret", "list"], environment: machine.sandbox.environment)
+            powerless + [Products.command, "--app", Sandbox.app, "secret", "list"],
+            environment: machine.sandbox.environment)
         #expect(denied.status == 1 && denied.errors.contains("no permission") && denied.errors.contains("tss"))
         #expect(denied.errors.split(separator: "\n").count == 1)
         chmod(tpm.socket, 0o700)
@@ -83,7 +88,9 @@ import Testing
         let stores = try await machine.open()
         var codes: [StoreError.Code] = []
         while codes.last != .locked, codes.count < 40 {
-            let error = await #expect(throws: StoreError.self) { try await stores.unlock(UnlockRequest(passphrase: Secret("0"))) }
+            let error = await #expect(throws: StoreError.self) {
+                try await stores.unlock(UnlockRequest(passphrase: Secret("0")))
+            }
             codes.append(try #require(error).code)
         }
         #expect(codes.first == .wrongKey)
@@ -97,7 +104,8 @@ import Testing
         try await tpm.restart(cleared: true)
         #expect(try await machine.answers() == five(.keyUnavailable))
         await expectError(.keyUnavailable, saying: "cleared") {
-            try await machine.open().secrets.save(Secret("v"), for: item("new"), options: SecretOptions(protection: .always))
+            try await machine.open().secrets.save(
+                Secret("v"), for: item("new"), options: SecretOptions(protection: .always))
         }
     }
 
@@ -174,7 +182,8 @@ import Testing
         try await machine.sandbox.keyberth("key", "add", "recovery")
         #expect(try await !machine.sandbox.keyberth("doctor").output.contains("keyberth key add recovery"))
         machine.tpm?.stop()
-        #expect(try await machine.open().examine().contains { $0.severity == .problem && $0.message.contains("no TPM") })
+        #expect(
+            try await machine.open().examine().contains { $0.severity == .problem && $0.message.contains("no TPM") })
     }
 
     @Test func withoutATPMNothingIsMadeAndASharedStoreIsRefused() async throws {

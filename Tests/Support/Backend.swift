@@ -14,7 +14,9 @@ package enum Backend: String, CaseIterable, Sendable {
     case vault, passphraseVault, keyring, postgres
 
     package static let all = allCases
-    package static let plugins: [StorePlugin] = [.vault, .secretService, .postgres, .preferences, .tpm, .portal, .polkit]
+    package static let plugins: [StorePlugin] = [
+        .vault, .secretService, .postgres, .preferences, .tpm, .portal, .polkit,
+    ]
     package static let passphrase = "correct horse battery staple"
 
     /// Starts what the backend needs, and writes the configuration. The store is unlocked.

@@ -20,7 +20,8 @@ let keyJobs: [String: Job] = ["change-keys-and-die": changeKeysAndDie]
             database, UInt32(SQLITE_TRACE_STMT | SQLITE_TRACE_PROFILE),
             { event, _, statement, _ in
                 let text = sqlite3_sql(OpaquePointer(statement)).map { String(cString: $0) } ?? ""
-                let isMoment = text.hasPrefix("COMMIT") || (text.hasPrefix("BEGIN IMMEDIATE") && event == SQLITE_TRACE_STMT)
+                let isMoment =
+                    text.hasPrefix("COMMIT") || (text.hasPrefix("BEGIN IMMEDIATE") && event == SQLITE_TRACE_STMT)
                 if isMoment, momentsLeft.subtract(1, ordering: .relaxed).newValue == 0 { raise(SIGKILL) }
                 return 0
             }, nil)

@@ -15,7 +15,7 @@ extension Report {
 
     var peerTable: Table {
         Table(
-            title: "Beside Redis, with appendfsync always, on loopback: median latency",
+            title: "Beside Redis (appendfsync always, on loopback), and swtpm beside a passphrase: median latency",
             header: ["name", "calls", "items", "ours", "theirs", "ratio"], rows: peers.map(Self.cells), labelColumns: 2)
     }
 

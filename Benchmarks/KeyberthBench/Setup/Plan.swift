@@ -54,7 +54,8 @@ struct Plan {
             names += (isQuick ? [] : ["valueSize", "contention"]) + (isQuick && scaleLimit == nil ? [] : ["scale"])
         }
         switch subject {
-        case .passphraseVault: names += ["read.repeat", "read.sqlcipher", "write", "unlock"] + Self.managerRows
+        case .passphraseVault:
+            names += ["read.repeat", "read.sqlcipher", "write", "unlock", "tpm.unlock", "tpm.read"] + Self.managerRows
         case .postgres: names += ["read"] + Self.managerRows + (isQuick && prefixes.isEmpty ? [] : ["migration"])
         case .keyring: names += ["read", "write", "manager.signIn", "manager.signOut"]
         case .preferences: names += ["read", "write"]

@@ -6,6 +6,7 @@ import KeyberthPreferences
 import KeyberthSealing
 import KeyberthSecretService
 import KeyberthSystem
+import KeyberthTPM
 import KeyberthVault
 
 /// One subject, unlocked and empty, in a temporary home with whatever services it needs. Freeing it removes them all.
@@ -14,11 +15,12 @@ import KeyberthVault
 final class Rig: Sendable {
     static let app: String = "keyberth.bench"
     static let passphrase: Secret = Secret("a passphrase for the benchmark")
-    static let plugins: [StorePlugin] = [.vault, .secretService, .postgres, .preferences]
+    static let plugins: [StorePlugin] = [.vault, .secretService, .postgres, .preferences, .tpm]
 
     let subject: Subject
     let environment: [String: String]
     let keyring: PrivateKeyring?
+    let tpm: PrivateTPM?
     let database: Database?
     let stores: Stores
     let home: TemporaryHome
@@ -30,6 +32,7 @@ final class Rig: Sendable {
         home = try TemporaryHome()
         keyring =
             [sessions.backend, sessions.key].contains("secret-service") ? try await PrivateKeyring(home: home) : nil
+        tpm = sessions.key == "tpm" ? try await PrivateTPM() : nil
         database = subject.backend == "postgres" ? try await Database(url: databaseURL) : nil
         let keyFile: String = "\(home.path)/keyberth.key"
         try AtomicFile.write(Hex.digits(Sodium.randomBytes(32)), to: keyFile, underLock: false)
@@ -44,7 +47,7 @@ final class Rig: Sendable {
         ])
         try AtomicFile.write(file.bytes, to: "\(home.path)/keyberth.json", underLock: false)
         environment = home.environment.merging(keyring?.environment ?? [:]) { $1 }
-            .merging(database?.environment ?? [:]) { $1 }
+            .merging(database?.environment ?? [:]) { $1 }.merging(tpm?.environment ?? [:]) { $1 }
             .merging(["KEYBERTH_CONFIG": "\(home.path)/keyberth.json", "CREDENTIALS_DIRECTORY": home.path]) { $1 }
         stores = try await Stores.open(
             try StoreConfiguration.load(app: Self.app, environment: environment), plugins: Self.plugins)

@@ -7,12 +7,13 @@ struct Subject: Hashable, Sendable, CustomStringConvertible {
 
     static let passphraseVault: Subject = Subject(backend: "vault", key: "passphrase")
     static let fileVault: Subject = Subject(backend: "vault", key: "file")
+    static let tpmVault: Subject = Subject(backend: "vault", key: "tpm")
     static let keyring: Subject = Subject(backend: "secret-service", key: nil)
     static let postgres: Subject = Subject(backend: "postgres", key: "file")
     static let preferences: Subject = Subject(backend: "preferences", key: nil)
 
     static let all: [Subject] = [.passphraseVault, .fileVault, .keyring, .postgres, .preferences]
-    static let keySources: [String] = ["file", "passphrase", "secret-service", "systemd-credential"]
+    static let keySources: [String] = ["file", "passphrase", "secret-service", "systemd-credential", "tpm"]
 
     var holdsSecrets: Bool { self != .preferences }
     var description: String { key.map { "\(backend) (\($0))" } ?? backend }

@@ -29,13 +29,18 @@ struct BinaryRecord {
         }
     }
 
+    /// The versions have one layout. Release 1.0.0 refuses the second, and so hands out no item that requires presence.
+    static func version(for details: SecretDetails) -> UInt8 { details.requiresPresence ? 2 : 1 }
+
     var isAtEnd: Bool { offset == bytes.count }
 
-    /// Reads the format version, which must be 1.
-    mutating func version() throws {
+    /// Reads the format version, which must be 1 or 2.
+    @discardableResult
+    mutating func version() throws -> UInt8 {
         let version: UInt8 = try number()
         guard version > 0 else { throw StoreError.damage(to: subject) }
-        guard version == 1 else { throw StoreError.newerFormat(subject, version: Int(version)) }
+        guard version <= 2 else { throw StoreError.newerFormat(subject, version: Int(version)) }
+        return version
     }
 
     mutating func number<Value: FixedWidthInteger>() throws -> Value {

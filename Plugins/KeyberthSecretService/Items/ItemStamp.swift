@@ -14,7 +14,9 @@ struct ItemStamp: Sendable {
     let details: SecretDetails
 
     var attribute: String {
-        let record: [UInt8] = [1] + BinaryRecord.number(serial) + BinaryRecord.field(salt) + details.encoded
+        let record: [UInt8] =
+            [BinaryRecord.version(for: details)] + BinaryRecord.number(serial) + BinaryRecord.field(salt)
+            + details.encoded
         return ValueEncoding.encode(Secret(bytes: record)).revealText() ?? ""
     }
 

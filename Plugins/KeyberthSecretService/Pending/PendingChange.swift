@@ -23,9 +23,10 @@ struct PendingChange: Sendable {
 
     let id: SecretID
     let action: Action
+    var version: UInt8 = 1
 
     var bytes: [UInt8] {
-        let head: [UInt8] = BinaryRecord.field(Self.magic) + [1] + id.fields
+        let head: [UInt8] = BinaryRecord.field(Self.magic) + [version] + id.fields
         switch action {
         case .remove(let time): return head + [Self.removal] + BinaryRecord.number(time)
         case .write(let box): return head + [Self.writing] + BinaryRecord.field(box)
@@ -36,7 +37,9 @@ struct PendingChange: Sendable {
     static func write(_ content: Content, to id: SecretID, sealedTo publicKey: [UInt8]) -> PendingChange? {
         let plain: Secret = BinaryRecord.joining(
             id.fields + BinaryRecord.field(content.salt) + content.details.encoded, field: content.value)
-        return Sodium.seal(plain, to: publicKey).map { PendingChange(id: id, action: .write(box: $0)) }
+        return Sodium.seal(plain, to: publicKey).map {
+            PendingChange(id: id, action: .write(box: $0), version: BinaryRecord.version(for: content.details))
+        }
     }
 
     func open(_ box: [UInt8], with keys: [Secret]) throws -> Content {
@@ -60,7 +63,7 @@ extension PendingChange {
         var record: BinaryRecord = BinaryRecord(Secret(bytes: bytes), of: "waiting change in \(path)")
         let damage: StoreError = .damage(to: record.subject)
         guard try record.field().revealBytes() == Self.magic else { throw damage }
-        try record.version()
+        version = try record.version()
         id = try record.id()
         switch try record.number() as UInt8 {
         case Self.removal: action = .remove(time: try record.number())

@@ -37,14 +37,18 @@ extension StoreError {
     static let noProvider: StoreError = StoreError(
         .unreachable,
         "No Secret Service is on the session bus. Start one, such as gnome-keyring, KWallet or KeePassXC, \(otherBackend)"
+            + sandboxAdvice
     )
     static let noDefaultCollection: StoreError = StoreError(
         .unreachable,
         "The Secret Service has no default collection. Make a keyring the default in its manager "
             + "(in KeePassXC, open a database and expose a group), \(otherBackend)")
 
+    private static let sandboxAdvice: String = AppSandbox.advice(
+        toReach: Service.busName, onSystemBus: false, snapInterface: "password-manager-service")
+
     static func noBus(_ cause: String) -> StoreError {
-        StoreError(.unreachable, "There is no session bus: \(cause). Run this in a desktop session, \(otherBackend)")
+        StoreError(.unreachable, "There is no session bus: \(cause). Run this in a desktop session, \(otherBackend)" + sandboxAdvice)
     }
 
     /// Whether the keyring is locked, away or slow, so that the same call may work later.

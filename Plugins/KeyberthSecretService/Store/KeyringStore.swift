@@ -9,6 +9,7 @@ final class KeyringStore: ClosableStore {
             .whenUnlocked: .advisory, .writableWhenLocked: .advisory, .afterFirstUnlock: .provider,
         ])
         capabilities.thisDeviceOnly = .advisory
+        capabilities.requiresPresence = .advisory
         return capabilities
     }()
 

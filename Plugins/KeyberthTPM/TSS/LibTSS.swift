@@ -25,16 +25,23 @@ final class LibTSS: Sendable {
     let free: @convention(c) (Pointer?) -> Void
 
     let createPrimary:
-        @convention(c) (Pointer?, Handle, Handle, Handle, Handle, Input, Input, Input, Input, NewHandle, Output, Output, Output, Output) -> UInt32
+        @convention(c) (
+            Pointer?, Handle, Handle, Handle, Handle, Input, Input, Input, Input, NewHandle, Output, Output, Output,
+            Output
+        ) -> UInt32
     let startSession:
-        @convention(c) (Pointer?, Handle, Handle, Handle, Handle, Handle, Input, UInt8, Input, UInt16, NewHandle) -> UInt32
+        @convention(c) (Pointer?, Handle, Handle, Handle, Handle, Handle, Input, UInt8, Input, UInt16, NewHandle) ->
+            UInt32
     let create:
-        @convention(c) (Pointer?, Handle, Handle, Handle, Handle, Input, Input, Input, Input, Output, Output, Output, Output, Output) -> UInt32
+        @convention(c) (
+            Pointer?, Handle, Handle, Handle, Handle, Input, Input, Input, Input, Output, Output, Output, Output, Output
+        ) -> UInt32
     let load: @convention(c) (Pointer?, Handle, Handle, Handle, Handle, Input, Input, NewHandle) -> UInt32
     let unseal: @convention(c) (Pointer?, Handle, Handle, Handle, Handle, Output) -> UInt32
     let flush: @convention(c) (Pointer?, Handle) -> UInt32
     let capability:
-        @convention(c) (Pointer?, Handle, Handle, Handle, UInt32, UInt32, UInt32, UnsafeMutablePointer<UInt8>, Output) -> UInt32
+        @convention(c) (Pointer?, Handle, Handle, Handle, UInt32, UInt32, UInt32, UnsafeMutablePointer<UInt8>, Output)
+            -> UInt32
     let adopt: @convention(c) (Pointer?, UInt32, Handle, Handle, Handle, NewHandle) -> UInt32
     let setSessionAttributes: @convention(c) (Pointer?, Handle, UInt8, UInt8) -> UInt32
     let setAuthorization: @convention(c) (Pointer?, Handle, Input) -> UInt32

@@ -19,7 +19,8 @@ public struct UnavailableReason: Hashable, Sendable, CustomStringConvertible {
         .timedOut, "The store did not answer in time. Try again.")
     /// The item requires presence, and the call allows no prompt.
     public static let promptNotAllowed: UnavailableReason = UnavailableReason(
-        .promptNotAllowed, "The secret requires your presence, and no prompt was allowed. Allow one, for instance with --prompt.")
+        .promptNotAllowed,
+        "The secret requires your presence, and no prompt was allowed. Allow one, for instance with --prompt.")
     /// The item requires presence, and no agent is there to show the prompt.
     public static let noAgent: UnavailableReason = UnavailableReason(
         .noAgent,

@@ -27,7 +27,7 @@ extension Manual {
         ("thisDeviceOnly", "Whether what is saved stays out of exports. The default is true, but false on postgres."),
         (
             "key",
-            "What opens a vault or a database: file (the default), passphrase, secret-service or systemd-credential."
+            "What opens a vault or a database: file (the default), passphrase, secret-service, systemd-credential, tpm or portal."
         ),
         ("keyFile", "For the key file: your own file of 64 hexadecimal digits. postgres needs one."),
         ("previousKeyFile", "While the key changes: the old key's file."),
@@ -62,6 +62,7 @@ extension Manual {
             "With ISSUER, TOKEN_URL, CLIENT_ID, REVOCATION_URL, CLIENT_SECRET_FILE or SCOPE: override that setting."
         ),
         ("KEYBERTH_TIMEOUT_SECONDS", "Overrides timeoutSeconds."),
+        ("KEYBERTH_TPM", "For the key tpm: a TCTI string. The default is device:/dev/tpmrm0."),
         ("KEYBERTH_KEYRING_AUTOSTART", "With 0, a keyring that is not running is not started."),
     ]
 
@@ -89,6 +90,14 @@ extension Manual {
                 "mkdir -p ~/.config/$KEYBERTH_APP", #"echo '{"sessions": {"key": "passphrase"}}' \"#,
                 "    > ~/.config/$KEYBERTH_APP/keyberth.json", "keyberth init",
             ]
+        ),
+        (
+            "Back up every secret and session, and restore them in another home:",
+            ["keyberth export backup.kbx --include-device-only", "keyberth import backup.kbx"]
+        ),
+        (
+            "Make a recovery code, and use it when the passphrase or key is lost:",
+            ["keyberth key add recovery", "keyberth recover"]
         ),
     ]
 }

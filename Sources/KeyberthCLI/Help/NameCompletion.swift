@@ -13,7 +13,9 @@ struct NameCompletion {
     /// The first argument of the completion scripts' call. The words of the command line follow, up to the cursor.
     static let request: String = "__complete"
     /// Any other source might show a dialog, or have a service started, to give its key.
-    private static let quietKeySources: Set<String> = ["file", "passphrase", "secret-service", "systemd-credential"]
+    private static let quietKeySources: Set<String> = [
+        "file", "passphrase", "secret-service", "systemd-credential", "tpm",
+    ]
     private static let longestWait: Duration = .seconds(2)
 
     private var options: [String: String] = [:]

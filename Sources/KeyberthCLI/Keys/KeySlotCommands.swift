@@ -4,7 +4,8 @@ extension Command {
     static let keySlotCommands: [Command] = [
         Command(
             name: "key list", summary: "List the ways to open the store.",
-            details: "Each line has a slot's id, its source and, for a recovery code, when it was added. It needs no key."
+            details:
+                "Each line has a slot's id, its source and, for a recovery code, when it was added. It needs no key."
         ) { call in
             let slots: [KeySlot] = try await call.openStoresAsTheyAre().keySlots()
             let lines: [String] = slots.map { slot in
@@ -27,12 +28,14 @@ extension Command {
             try await stores.removeKeySlot(slot.id, passphrase: try call.presentPassphrase(of: stores))
             try call.confirm(
                 JSON(["removed": .string(slot.id)]),
-                "The slot \(slot.id) is removed. Until `keyberth rekey`, its code and an older copy still give the keys.")
+                "The slot \(slot.id) is removed. Until `keyberth rekey`, its code and an older copy still give the keys."
+            )
         },
         Command(
             name: "recover", options: [.newPassphraseFile, .pin, .noPIN],
             summary: "Put the store under the configured key, with a recovery code.",
-            details: "The code comes on standard input, in any letter case and spacing. The store gets new keys and, if "
+            details:
+                "The code comes on standard input, in any letter case and spacing. The store gets new keys and, if "
                 + "its source takes one, a new passphrase or PIN. The code stays valid. If it is interrupted, run it again.",
             run: recover),
     ]

@@ -10,7 +10,8 @@ extension Command {
             run: initialize),
         Command(
             name: "unlock", options: [keyringPrompt], summary: "Unlock the store for all of this user's processes.",
-            details: "The passphrase or PIN, if there is one, comes from the terminal or --passphrase-file.", run: unlock),
+            details: "The passphrase or PIN, if there is one, comes from the terminal or --passphrase-file.",
+            run: unlock),
         Command(
             name: "lock", options: [everything], summary: "Lock the store.",
             details: "Only secrets saved with --protection whenUnlocked or writableWhenLocked can no longer be read. "
@@ -29,9 +30,11 @@ extension Command {
         },
     ]
 
-    private static let keyringPrompt: Option = Option(name: "--prompt", help: "Let a locked keyring show its own dialog.")
+    private static let keyringPrompt: Option = Option(
+        name: "--prompt", help: "Let a locked keyring show its own dialog.")
     private static let everything: Option = Option(
-        name: "--all", help: "Take the default class too, as a reboot would. On the keyring, this locks it for every app.")
+        name: "--all",
+        help: "Take the default class too, as a reboot would. On the keyring, this locks it for every app.")
 
     private static let aloneNote: String =
         "The kernel keyring is denied or full here, so each process must unlock for itself. Give --passphrase-file to each command."

@@ -34,7 +34,8 @@ extension Command {
     ]
 
     private static let includeDeviceOnly: Option = Option(
-        name: "--include-device-only", help: "Put in what is kept to this device too, so that import restores everything.")
+        name: "--include-device-only",
+        help: "Put in what is kept to this device too, so that import restores everything.")
 
     @Sendable private static func export(_ call: Invocation) async throws {
         let stores: Stores = try await call.openStores()

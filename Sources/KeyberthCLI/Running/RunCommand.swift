@@ -2,7 +2,7 @@ import Keyberth
 
 extension Command {
     static let runProgram: Command = Command(
-        name: "run", options: [secretVariable, tokenVariable, .service, .group], takesProgram: true,
+        name: "run", options: [secretVariable, tokenVariable, .service, .group, .prompt], takesProgram: true,
         summary: "Become a program, with secrets and tokens in its environment.",
         details: "If one is missing or locked, the program does not start. Its exit status and signals are its own. "
             + "The status is 127 if there is no such program, and 126 if it cannot be run.", run: becomeProgram)

@@ -3,7 +3,8 @@ import KeyberthSystem
 
 extension Command {
     static let secretImport: Command = Command(
-        name: "secret import", operands: ["FILE"], options: [replace, .protection, .portable, .service, .group],
+        name: "secret import", operands: ["FILE"],
+        options: [replace, .protection, .portable, .service, .group, .prompt],
         summary: "Store each variable of a .env file as a secret: all of them, or none.",
         details: "Nothing in the file is expanded or run, and a line that could be read in two ways is refused. "
             + "The file stays as it is. A FILE of - is standard input.", run: importSecrets)

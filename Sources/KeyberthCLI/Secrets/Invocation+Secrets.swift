@@ -19,9 +19,9 @@ extension Invocation {
         try SecretID(service: arguments.value(of: .service) ?? items.defaultService, account: name)
     }
 
-    /// Reads a secret that the user has named, for `run` and `secret import`.
+    /// Reads a secret that the user has named, and lets polkit ask if --prompt is given.
     func readSecret(_ id: SecretID, from items: SecretItems) async throws -> ReadOutcome<StoredSecret> {
-        try await items.read(id)
+        try await items.read(id, allowingPrompt: arguments.has(.prompt))
     }
 }
 

@@ -6,7 +6,8 @@ extension Command {
         Command(
             name: "secret set", operands: ["NAME"],
             options: [
-                .protection, .portable, deviceOnly, requiresPassphrase, .service, .group, label, kind, attribute,
+                .protection, .portable, deviceOnly, requiresPassphrase, requirePresence, .service, .group, label, kind,
+                attribute,
                 expiresIn, reset,
                 .requireValue,
             ],
@@ -22,12 +23,13 @@ extension Command {
             try call.report(JSON(["service": .string(id.service), "name": .string(id.account)]), warning: warning)
         },
         Command(
-            name: "secret get", operands: ["NAME"], options: [.service, .group],
+            name: "secret get", operands: ["NAME"], options: [.service, .group, .prompt],
             summary: "Print a secret's exact bytes.",
             details: "With --json, the value is in base64."
         ) { call in
             let (items, id): (SecretItems, SecretID) = try await item(call)
-            let stored: StoredSecret = try await items.read(id).required("secret \(Text.quoted(id.account))")
+            let stored: StoredSecret = try await call.readSecret(id, from: items).required(
+                "secret \(Text.quoted(id.account))")
             guard call.wantsJSON else { return try Console.write(stored.value) }
             let value: JSON.Member = JSON.Member(
                 "base64", .string(Data(stored.value.revealBytes()).base64EncodedString()))
@@ -66,7 +68,8 @@ extension Command {
     private static let deviceOnly: Option = Option(name: "--device-only", help: "Keep the secret to this device.")
     private static let resettable: KeyValuePairs<String, SecretOptions.Fields> = [
         "protection": .protection, "portable": .thisDeviceOnly, "requires-passphrase": .requiresPassphrase,
-        "label": .label, "kind": .kind, "attributes": .attributes, "expiry": .expiry, "all": .all,
+        "require-presence": .requiresPresence, "label": .label, "kind": .kind, "attributes": .attributes,
+        "expiry": .expiry, "all": .all,
     ]
     private static let reset: Option = Option(
         name: "--reset", value: "OPTION",
@@ -74,6 +77,9 @@ extension Command {
             + "It may be repeated.", choices: resettable.map(\.key), repeats: true)
     private static let requiresPassphrase: Option = Option(
         name: "--requires-passphrase", help: "Refuse a store that has no passphrase.")
+    private static let requirePresence: Option = Option(
+        name: "--require-presence",
+        help: "Give the secret only after polkit has asked for your password or fingerprint.")
     private static let listedService: Option = Option(
         name: "--service", value: "SERVICE", help: "List only this service. The default is every service.")
     private static let expiresIn: Option = Option(
@@ -102,6 +108,7 @@ extension Command {
             thisDeviceOnly: given.has(.portable) || given.has(deviceOnly) ? given.has(deviceOnly) : nil,
             requiresPassphrase: given.has(requiresPassphrase), kind: given.value(of: kind).map(SecretKind.init),
             label: given.value(of: label), attributes: try attributes(call))
+        options.requiresPresence = given.has(requirePresence)
         options.expiresAt = try given.seconds(of: expiresIn).map { Date() + $0 }
         for name in given.values(of: reset) {
             guard let fields = resettable.first(where: { $0.key == name.lowercased() })?.value else {
@@ -125,10 +132,13 @@ extension Command {
             "service": .string(id.service), "name": .string(id.account),
             "protection": .string(details.protection.description),
             "thisDeviceOnly": .bool(details.thisDeviceOnly), "requiresPassphrase": .bool(details.requiresPassphrase),
-            "kind": .string(details.kind.description), "label": details.label.map(JSON.string),
+            "requiresPresence": .bool(details.requiresPresence), "kind": .string(details.kind.description),
+            "label": details.label.map(JSON.string),
             "expiresAt": details.expiresAt.map { JSON($0) },
             "attributes": .object(
-                details.attributes.filter { $0.key != SecretDetails.expiryAttribute }.sorted(by: <).map {
+                details.attributes.filter {
+                    ![SecretDetails.expiryAttribute, SecretDetails.presenceAttribute].contains($0.key)
+                }.sorted(by: <).map {
                     JSON.Member($0.key, .string($0.value))
                 }),
         ])

@@ -54,7 +54,8 @@ final class HardwareKeys: Sendable {
     /// Asks the device itself, whatever is kept from before.
     @discardableResult
     func fetchKey(of slot: KeyHeader.Slot) async throws -> Secret {
-        try provider.checked(await StoreError.translatingAsync { try await provider.key(for: slot.handle, in: context) })
+        try provider.checked(
+            await StoreError.translatingAsync { try await provider.key(for: slot.handle, in: context) })
     }
 
     func forget() { held.withLock { $0 = nil } }

@@ -112,7 +112,8 @@ struct KeySource: Sendable {
         guard let passphrase, let stretch else {
             throw StoreError(
                 .locked,
-                "This takes the store's \(hardware == nil ? "passphrase" : "PIN"). Give it, for instance with --passphrase-file.")
+                "This takes the store's \(hardware == nil ? "passphrase" : "PIN"). Give it, for instance with --passphrase-file."
+            )
         }
         return try await performFileWork(on: "the passphrase to be checked", within: max(context.timeout, .seconds(60)))
         {

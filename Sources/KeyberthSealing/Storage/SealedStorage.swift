@@ -16,7 +16,7 @@ public protocol SealedStorage: Sendable {
     func header() async throws -> StoredHeader?
 
     /// Replaces the header if it still equals `old`, and says whether it did. Nil stands for a storage that has not
-    /// been made, which this call then makes.
+    /// been made, which this call then makes. Whatever ``prepareRewrite(limit:_:)`` has done is discarded.
     func replaceHeader(_ old: StoredHeader?, with new: StoredHeader) async throws -> Bool
 
     /// The matching rows and the header's epoch, from one instant.

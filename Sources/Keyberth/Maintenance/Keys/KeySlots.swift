@@ -9,7 +9,8 @@ package struct KeySlots: Sendable {
         guard !slotted.isEmpty else {
             throw StoreError(
                 .unsupported,
-                "The backend \(stores.configuration.sessions) has no key slots. `keyberth export` makes a backup of it.")
+                "The backend \(stores.configuration.sessions) has no key slots. `keyberth export` makes a backup of it."
+            )
         }
     }
 
