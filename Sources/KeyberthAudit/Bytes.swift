@@ -8,7 +8,7 @@ extension UInt8 {
     var isLowercase: Bool { (0x61...0x7A).contains(self) }
     var isLetterOrDigit: Bool { isDigit || isUppercase || isLowercase }
 
-    func isOne(of characters: String) -> Bool { characters.utf8.contains(self) }
+    func isOne(of characters: StaticString) -> Bool { characters.withUTF8Buffer { $0.contains(self) } }
 }
 
 extension Bytes {

@@ -28,7 +28,9 @@ struct AuditSample: Sendable, CustomTestStringConvertible {
                 PEM="\(key)"
                 API_TOKEN=hunter2 # staging
                 API_TOKEN=hunter3
+                ODBC='Server = db; Pwd = hunter2'
                 MAX_TOKENS=4096
+                AUTHORIZATION="Bearer ${TOKEN}"
                 API_KEY=your-api-key-here
                 SECRET=${OTHER_SECRET}
                 SMTP_PASSWORD=
@@ -42,6 +44,7 @@ struct AuditSample: Sendable, CustomTestStringConvertible {
                 """,
             found: [
                 "DB_PASSWORD", "DATABASE_URL", "REDIS", "SQL", "DSN", "STRIPE_KEY", "PEM", "API_TOKEN", "API_TOKEN.2",
+                "ODBC",
             ]),
         AuditSample(
             name: "config",
@@ -102,8 +105,12 @@ struct AuditSample: Sendable, CustomTestStringConvertible {
             found: ["Peer.PresharedKey"]),
         AuditSample(
             name: "walks.service",
-            text: "[Service]\nEnvironment=MODE=fast\nEnvironment=\"A=1\" \"DB_PASSWORD=hunter2\"\nLoadCredential=\n",
+            text: "[Service]\nEnvironment=MODE=fast\nEnvironment=\"A=1\" \"DB_PASSWORD=hunter2\"\nLoadCredential=db\n",
             found: ["Service.Environment.2"]),
+        AuditSample(
+            name: "setup.cfg",
+            text: "[options]\nrequires =\n  six==1.0\n  a[b] c\n  git+https://a:hunter2@example.com/x#egg=x\n",
+            found: ["options.entry.2"]),
         AuditSample(name: "credentials.toml", text: "[registry]\ntoken = \"hunter2\"\n", found: ["registry.token"]),
         AuditSample(
             name: "gradle.properties",

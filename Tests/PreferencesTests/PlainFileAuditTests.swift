@@ -37,7 +37,7 @@ import Testing
         ("hosts.yml", "a=1\n", "YAML"), ("config", "apiVersion: v1\nusers:\n- token: x\n", "YAML"),
         ("config", "---\na: 1\n", "YAML"), ("a.toml", "[a]\nb = [\n 1,\n]\n", "TOML"),
         ("a", "[[servers]]\na = 1\n", "TOML"),
-        ("a.toml", "db = { password = \"x\" }\n", "TOML"), ("a.db", "SQLite format 3\0", "SQLite"),
+        ("a.toml", "db = {password = \"x\"}\n", "TOML"), ("a.db", "SQLite format 3\0", "SQLite"),
         ("a.xml", "ABX\0", "binary XML"), ("a", "a=\u{1}\0\0", "binary data"),
         ("settings.xml", "<settings/>", "XML other"),
         ("run", "#!/bin/sh\nA=1\n", "a script"), (".msmtprc", "# mail\npassword hunter2\n", "unknown format (line 2"),

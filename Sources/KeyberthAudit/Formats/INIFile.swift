@@ -16,9 +16,12 @@ package struct INIFile: FormatReader {
     package func values(in text: [UInt8], of subject: String, budget: inout AuditBudget) throws -> [AuditNode] {
         var values: [AuditNode] = []
         var section: String?
+        // Of the last key with no value on its line. Python's tools put a list of any text under such a key.
+        var listIndent: Int = .max
         var lines: Lines = Lines(text)
         while let line = lines.next() {
             if line.isComment || (isProperties && line.content.starts(with: "!")) { continue }
+            if line.indent <= listIndent { listIndent = .max }
             try budget.spend(bytes: section?.utf8.count ?? 0)
             switch isProperties ? Self.property(line.content) : INILine(line.content) {
             case .section(let name):
@@ -30,14 +33,17 @@ package struct INIFile: FormatReader {
                 if let kind = foreignFormat(key, value, hasColon: hasColon, isInSection: section != nil, line) {
                     throw StoreError.refusal(of: subject, kind)
                 }
+                if value.isEmpty { listIndent = min(listIndent, line.indent) }
                 let end: Int = endOfValue(value, on: line, taking: &lines)
                 values.append(setting(key, text[value.startIndex..<end].trimmed, on: line, in: section))
             case .other:
                 // A flag as git and MySQL write it, or MySQL's !include.
-                guard let section, line.content.allSatisfy(INILine.isWordByte) || line.content.starts(with: "!") else {
+                let isFlag: Bool = line.content.allSatisfy(INILine.isWordByte) || line.content.starts(with: "!")
+                guard let section, isFlag || line.indent > listIndent else {
                     throw StoreError.refusal(of: subject, Self.kind(ofTextWith: line))
                 }
-                values.append(AuditNode(line.content, key: section, span: line.span, isSensitive: false))
+                values.append(
+                    AuditNode(line.content, key: "\(section).entry", span: line.span, isSensitive: false))
             }
         }
         return values
@@ -99,15 +105,15 @@ package struct INIFile: FormatReader {
         if hasColon, !isInSection {
             return value.isEmpty || line.content.holds(": ") ? "YAML" : Self.kind(ofTextWith: line)
         }
-        let isOpenList: Bool = value.starts(with: "[") && !value.holds("]")
-        let isTable: Bool = value.starts(withAnyOf: ["{ ", "[{", "[ {"]) && value.holds(" = ")
+        let isOpenList: Bool = value.starts(with: "[") && !value.holds("]") && (value.count == 1 || value.holds(","))
+        let isTable: Bool = value.starts(withAnyOf: ["{", "[{", "[ {"]) && value.holds(" = ")
         if isOpenList || isTable || value.starts(withAnyOf: ["\"\"\"", "'''"]) { return Self.toml }
         // A line of base64 with its padding, or a command.
         let isPadded: Bool =
             key.count >= 20 && value.allSatisfy { $0 == UInt8(ascii: "=") } && !key.holds("_")
             && key.contains(where: \.isDigit) && key.contains(where: \.isLowercase)
         let isCommand: Bool = !isInSection && key.contains { $0.isBlank || $0.isOne(of: "(,") }
-        return isPadded || isCommand || key.holds("://") ? Self.kind(ofTextWith: line) : nil
+        return isPadded || isCommand ? Self.kind(ofTextWith: line) : nil
     }
 
     private static func kind(ofTextWith line: Lines.Line) -> String {

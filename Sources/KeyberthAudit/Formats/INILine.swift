@@ -16,7 +16,7 @@ enum INILine {
         if !word.isEmpty, rest.starts(with: ":") {
             self =
                 rest.starts(with: "://") ? .other : .setting(key: word, value: rest.dropFirst().trimmed, hasColon: true)
-        } else if let sign = line.index(of: "="), sign > line.startIndex {
+        } else if let sign = line.index(of: "="), sign > line.startIndex, !line[..<sign].holds("://") {
             self = .setting(key: line[..<sign].trimmed, value: line[(sign + 1)...].trimmed, hasColon: false)
         } else {
             self = .other

@@ -115,13 +115,13 @@ enum CredentialShapes {
     private static func holds(_ sign: Unicode.Scalar, in value: Bytes, test: (Bytes, Bytes) -> Bool) -> Bool {
         var start: Int = value.startIndex
         for index in value.indices where !value[index].isLetterOrDigit && !value[index].isOne(of: "_-") {
-            // A longer one is base64 before its padding.
-            if value[index] == UInt8(ascii: sign), (3...40).contains(index - start),
-                test(value[start..<index].lowercased, value[(index + 1)...].prefix(300))
-            {
-                return true
-            }
-            start = index + 1
+            defer { start = index + 1 }
+            // A longer name is base64 before its padding.
+            guard (3...40).contains(index - start) else { continue }
+            let isSpaced: Bool = value[index] == UInt8(ascii: " ")
+            var rest: Bytes = value[index...].dropFirst(isSpaced ? 1 : 0).prefix(300)
+            guard rest.popFirst() == UInt8(ascii: sign) else { continue }
+            if test(value[start..<index].lowercased, isSpaced ? rest.trimmed : rest) { return true }
         }
         return false
     }

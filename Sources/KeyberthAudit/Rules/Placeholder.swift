@@ -18,11 +18,14 @@ enum Placeholder {
         "~/", "./", "../", "$HOME/", "${HOME}/", "file:", "/etc/", "/home/", "/root/", "/usr/", "/var/", "/run/",
         "/opt/", "/srv/", "/tmp/", "/mnt/", "/app/", "/path/",
     ]
+    /// Keys of git and systemd whose value says where a credential is.
+    private static let referringKeys: [String] = ["askpass", "user.signingkey", "loadcredential", "importcredential"]
     private static let longest: Int = 256
 
     /// Whether it is empty, refers to a value that is kept elsewhere, or asks to be filled in.
     static func matches(_ value: Bytes) -> Bool {
         guard value.count <= longest else { return false }
+        if value.starts(withAnyOf: ["Bearer ", "Basic "]) { return matches(value.drop { !$0.isBlank }.trimmed) }
         return CredentialSigns.isPlaceholder(Array(value)) || isReference(value) || isInstruction(value.lowercased)
     }
 
@@ -30,7 +33,8 @@ enum Placeholder {
     static func isSetting(_ value: Bytes, key: Bytes) -> Bool {
         guard value.count <= longest else { return false }
         if settings.contains(value.lowercased.text) || value.starts(withAnyOf: folders) { return true }
-        if key.ends(withAnyOf: ["askpass", "user.signingkey"]) { return true }
+        if key.ends(withAnyOf: referringKeys) { return true }
+        if ["pwd", "oldpwd"].contains(key.text), value.starts(with: "/") { return true }
         if value.ends(withAnyOf: [".json", ".pem", ".key", ".p12", ".txt"]) { return true }
         guard value.allSatisfy(\.isDigit) else { return false }
         return key.ends(with: "tokens") || (value.count < 6 && !["pass", "pwd", "secret"].contains(where: key.holds))
