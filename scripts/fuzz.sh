@@ -13,7 +13,8 @@ fuzzer=$work/keyberth-fuzz
 mkdir -p "$work"
 
 objects=()
-for module in Keyberth Keyberth{System,PluginKit,Sealing,Bus,Files,Backup,OAuth,CLI,Vault,SecretService,Preferences,Postgres}; do
+for module in Keyberth Keyberth{System,PluginKit,Sealing,Bus,Files,Backup,OAuth,Audit,Logind,CLI} \
+    Keyberth{Vault,SecretService,Preferences,Postgres,TPM}; do
     while read -r source; do objects+=("$build/$module.build/${source##*/}.o"); done < <(
         find {Sources,Plugins} -path "*/$module/*.swift")
 done

@@ -102,6 +102,11 @@ package final class ChildProcess: Sendable {
         for (number, file) in files.enumerated() {
             posix_spawn_file_actions_adddup2(&actions, file.descriptor, Int32(number))
         }
+        // libtss2 leaves its socket open across an exec, and swtpm serves nobody else until that is closed.
+        let closeFrom: @convention(c) (UnsafeMutableRawPointer, Int32) -> Int32 = try SharedLibrary(
+            ["libc.so.6"], neededBy: "Starting a program", debianPackage: "libc6"
+        ).function("posix_spawn_file_actions_addclosefrom_np")
+        _ = closeFrom(&actions, Int32(files.count))
         // Dispatch's threads block most signals, and a child would inherit that.
         var signals: sigset_t = sigset_t()
         posix_spawnattr_setsigmask(&attributes, &signals)

@@ -44,10 +44,7 @@ final class VaultStorage: VersionedStorage {
     func header() async throws -> StoredHeader? { try await file.read { try $0?.header() } }
 
     func replaceHeader(_ old: StoredHeader?, with new: StoredHeader) async throws -> Bool {
-        if let old {
-            // The new header may name other keys to rotate to.
-            return try await changeHeader(from: old, to: new, within: nil) { try $0.run("DELETE FROM staged") }
-        }
+        if let old { return try await changeHeader(from: old, to: new, within: nil) { _ in } }
         return try await file.write { [folder = file.folder] connection, counters in
             if connection == nil {
                 try counters.changing(accounts: nil) {
@@ -105,6 +102,15 @@ final class VaultStorage: VersionedStorage {
             let progress: WorkProgress = if let estimate, isMidway { estimate } else { try database.stagingProgress() }
             if staged == limit { lastProgress.withLock { $0 = progress } }
             return progress
+        }
+    }
+
+    func discardPreparedRewrite() async throws {
+        lastProgress.withLock { $0 = nil }
+        try await file.write { connection, _ in
+            guard let database = connection?.database, try database.integer("SELECT 1 FROM staged LIMIT 1") != nil
+            else { return }
+            try database.transaction { try database.run("DELETE FROM staged") }
         }
     }
 

@@ -91,7 +91,7 @@ import Testing
             await failure { try await stores.importBackup(from: file, passphrase: Secret("no")) }?.code == .wrongKey)
         let good = try Data(contentsOf: URL(fileURLWithPath: file))
         var newer = good
-        newer[8] = 2
+        newer[8] = 3
         for (bytes, code): (Data, StoreError.Code) in [
             (good.dropLast(22), .damaged), (newer, .newerFormat), (Data("{}".utf8), .invalidInput),
         ] {
@@ -141,7 +141,8 @@ import Testing
         try await sandbox.keyberth("secret", "set", "bound", "--passphrase-file", own, input: "x")
         let exported = try await sandbox.keyberth(
             "--json", "export", "\(sandbox.home.path)/out", "--passphrase-file", own)
-        #expect(exported.output == #"{"sessions":1,"items":1,"deviceOnly":1,"skipped":[]}"# + "\n")
+        #expect(
+            exported.output.hasPrefix(#"{"sessions":1,"items":1,"fileKeys":0,"deviceOnly":1,"skipped":[],"warning":"#))
     }
 
     private func prune(_ stores: Stores) async throws -> PruneReport {

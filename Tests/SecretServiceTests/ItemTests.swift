@@ -105,7 +105,7 @@ struct ItemTests {
             """
             def find(name): return next(collection.search_items({"username": name}))
             find("value").set_secret(b"keyberth1:!!!!")
-            for name, text in [("details", "nonsense"), ("newer", "keyberth1:Ag==")]:
+            for name, text in [("details", "nonsense"), ("newer", "keyberth1:Aw==")]:
                 find(name).set_attributes({**find(name).get_attributes(), "keyberth:details": text})
             """)
         #expect(try await desktop.store.accounts() == ["details", "newer", "value"])

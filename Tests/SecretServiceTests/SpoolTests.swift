@@ -104,7 +104,7 @@ struct SpoolTests {
     @Test func aChangeFromALaterReleaseIsLeftUntouched() async throws {
         let desktop = try await Desktop()
         var (path, bytes) = try await desktop.spoolOverOld("b")
-        bytes[20] = 2
+        bytes[20] = 3
         try AtomicFile.write(bytes, to: path, underLock: false)
         #expect(await failure { try await desktop.store.show("b") }?.code == .newerFormat)
         #expect(await failure { try await desktop.store.put("new", "b") }?.code == .newerFormat)

@@ -141,7 +141,7 @@ def run(answer, *arguments):
         # The agent discards what is typed before it has turned the echo off.
         if b"Password:" in shown and not termios.tcgetattr(terminal)[3] & termios.ECHO:
             os.write(terminal, f"{answer}\n".encode())
-        elif b"finger" in shown:
+        elif b"your" in shown and b"finger" in shown:
             scan(answer)
         else:
             continue

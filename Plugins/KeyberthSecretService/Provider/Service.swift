@@ -48,7 +48,9 @@ extension StoreError {
         toReach: Service.busName, onSystemBus: false, snapInterface: "password-manager-service")
 
     static func noBus(_ cause: String) -> StoreError {
-        StoreError(.unreachable, "There is no session bus: \(cause). Run this in a desktop session, \(otherBackend)" + sandboxAdvice)
+        StoreError(
+            .unreachable,
+            "There is no session bus: \(cause). Run this in a desktop session, \(otherBackend)" + sandboxAdvice)
     }
 
     /// Whether the keyring is locked, away or slow, so that the same call may work later.

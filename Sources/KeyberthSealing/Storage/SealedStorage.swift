@@ -16,7 +16,7 @@ public protocol SealedStorage: Sendable {
     func header() async throws -> StoredHeader?
 
     /// Replaces the header if it still equals `old`, and says whether it did. Nil stands for a storage that has not
-    /// been made, which this call then makes. Whatever ``prepareRewrite(limit:_:)`` has done is discarded.
+    /// been made, which this call then makes.
     func replaceHeader(_ old: StoredHeader?, with new: StoredHeader) async throws -> Bool
 
     /// The matching rows and the header's epoch, from one instant.
@@ -38,6 +38,10 @@ public protocol SealedStorage: Sendable {
     func prepareRewrite(limit: Int, _ transform: @escaping @Sendable (SealedRow) throws -> SealedRow) async throws
         -> WorkProgress
 
+    /// Forgets what ``prepareRewrite(limit:_:)`` has done, before a rekey to other keys begins. By default it does
+    /// nothing, which suits a storage that prepares nothing, or forgets it whenever its header is replaced.
+    func discardPreparedRewrite() async throws
+
     /// Removes the header and every row, even if they are damaged.
     func erase() async throws
 
@@ -56,6 +60,9 @@ extension SealedStorage {
     public func prepareRewrite(limit: Int, _ transform: @escaping @Sendable (SealedRow) throws -> SealedRow)
         async throws -> WorkProgress
     { WorkProgress(completed: 0, total: 0) }
+
+    /// Does nothing.
+    public func discardPreparedRewrite() async throws {}
 
     /// Returns nil.
     public func changeSignals() async throws -> ChangeSignals? { nil }

@@ -98,6 +98,8 @@ extension SealedStore: RekeyableStore {
         {
             throw loss
         }
+        // A recovery drops the keys of an unfinished rekey, and leaves the rows that were prepared under them.
+        try await storage.discardPreparedRewrite()
         let fresh: RootKeys = RootKeys()
         var next: KeyHeader.Entry = try await keeper.entry(
             for: fresh,

@@ -1,0 +1,60 @@
+import Foundation
+import Keyberth
+import KeyberthTestSupport
+import Testing
+
+@Suite struct FullBackupTests {
+    private func fill(_ sandbox: Sandbox) async throws -> (backup: String, passphrase: String) {
+        try await sandbox.keyberth("secret", "set", "pin", "--protection", "whenUnlocked", input: "4711")
+        try await sandbox.keyberth("login", "ada", input: #"{"access_token": "access-1"}"#)
+        try await sandbox.keyberth("file", "put", "photo", input: "pixels")
+        return ("\(sandbox.home.path)/backup.kbx", try sandbox.write("open sesame\n", to: "export.txt"))
+    }
+
+    @Test func anExportThatLeavesEverythingOutSaysSoAndNamesTheFlag() async throws {
+        let running = try await Backend.vault.start()
+        let (backup, passphrase) = try await fill(running.sandbox)
+        let outcome = try await running.sandbox.keyberth("export", backup, "--passphrase-file", passphrase)
+        #expect(outcome.status == 0)
+        for words in ["items: 0, keys of protected files: 1", "NO SECRET AND NO SESSION", "--include-device-only"] {
+            #expect(outcome.errors.contains(words), "\(outcome.errors)")
+        }
+        // Release 1.0.0 can import it.
+        #expect(try Data(contentsOf: URL(fileURLWithPath: backup))[8] == 1)
+    }
+
+    @Test(arguments: [Backend.vault, .keyring, .postgres]) func theFlagRestoresEverything(in backend: Backend)
+        async throws
+    {
+        let (old, new) = (try await Backend.vault.start(), try await backend.start())
+        let (backup, passphrase) = try await fill(old.sandbox)
+        let exported = try await old.sandbox.keyberth(
+            "--json", "export", backup, "--include-device-only", "--passphrase-file", passphrase)
+        #expect(exported.output == #"{"sessions":1,"items":1,"fileKeys":1,"deviceOnly":0,"skipped":[]}"# + "\n")
+        let imported = try await new.sandbox.keyberth("--json", "import", backup, "--passphrase-file", passphrase)
+        #expect(imported.output == #"{"sessions":1,"items":1,"fileKeys":1,"unchanged":0,"skipped":[]}"# + "\n")
+        #expect(try await new.sandbox.keyberth("token", "ada").output == "access-1\n")
+        let stored = try #require(try await new.open().secrets.read(item("pin")).get())
+        #expect(stored.value == Secret("4711") && stored.details.protection == .whenUnlocked)
+        #expect(stored.details.thisDeviceOnly == (backend != .postgres))
+        try FileManager.default.copyItem(
+            atPath: "\(old.sandbox.dataFolder)/files", toPath: "\(new.sandbox.dataFolder)/files")
+        #expect(try await new.sandbox.keyberth("file", "get", "photo").output == "pixels")
+
+        // What is restored to a device is left out of the next plain export again.
+        let again = try await new.sandbox.keyberth("--json", "export", backup + "2", "--passphrase-file", passphrase)
+        #expect(again.output.contains(#""deviceOnly":\#(backend == .postgres ? 0 : 2)"#))
+
+        try await old.sandbox.keyberth("logout", "ada")
+        try await old.sandbox.keyberth("import", backup, "--passphrase-file", passphrase)
+        #expect(try await old.sandbox.keyberth("token", "ada").status == 3)
+    }
+
+    @Test func aPlainLockSaysWhatItLeavesReadable() async throws {
+        let running = try await Backend.vault.start()
+        _ = try await fill(running.sandbox)
+        #expect(try await running.sandbox.keyberth("lock").errors.contains("afterFirstUnlock, stay readable"))
+        #expect(try await running.sandbox.keyberth("lock", "--all").errors == "")
+        #expect(try await running.sandbox.keyberth("lock").errors == "")
+    }
+}
