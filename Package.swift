@@ -125,6 +125,7 @@ let package: Package = Package(
         tests("MigrationTests", ["KeyberthBackup", "KeyberthFiles"]),
         tests("CostTests", ["KeyberthBackup", "KeyberthServer"]),
         tests("ServerTests", ["KeyberthServer", "KeyberthBackup"]),
+        tests("UpgradeTests"),
         tests("BenchTests"),
         tests("CommandTests", ["KeyberthCLI"]),
     ]

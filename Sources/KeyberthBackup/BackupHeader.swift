@@ -9,14 +9,12 @@ package struct BackupHeader: Sendable {
     /// Stretching a passphrase is slow on purpose, whatever the store's time-out is.
     static let stretchTimeout: Duration = .seconds(60)
 
-    /// Version 2 may hold what is kept to a device or requires presence.
-    let version: UInt8
     package let stretch: PassphraseStretch
     let streamHeader: [UInt8]
     let bytes: [UInt8]
 
+    /// Version 2 may hold what is kept to a device or requires presence.
     init(version: UInt8, stretch: PassphraseStretch, streamHeader: [UInt8]) {
-        self.version = version
         self.stretch = stretch
         self.streamHeader = streamHeader
         let writer: RecordWriter = RecordWriter()
@@ -33,7 +31,7 @@ package struct BackupHeader: Sendable {
         }
         var reader: RecordReader = RecordReader(Secret(bytes: bytes.dropFirst(Self.magic.count)), of: "export")
         do {
-            version = try reader.version(upTo: 2)
+            try reader.version(upTo: 2)
             stretch = try PassphraseStretch(from: &reader)
             streamHeader = try reader.bytes()
             try reader.end()

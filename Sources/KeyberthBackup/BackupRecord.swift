@@ -7,7 +7,7 @@ package enum BackupRecord: Equatable, Sendable {
     case start(app: String)
     /// An item, or a key of protected files.
     case item(SecretID, SecretDetails, value: Secret)
-    case session(AccountID, Generation, SessionRecord)
+    case session(AccountID, Generation, SessionRecord, isDeviceOnly: Bool = false)
     /// The last record.
     case end
 
@@ -15,7 +15,8 @@ package enum BackupRecord: Equatable, Sendable {
     package init(decoding plain: Secret) throws {
         var reader: RecordReader = RecordReader(plain, of: "export")
         do {
-            switch try reader.byte() {
+            let kind: UInt8 = try reader.byte()
+            switch kind {
             case 0:
                 self = .start(app: try reader.text())
             case 1:
@@ -24,12 +25,12 @@ package enum BackupRecord: Equatable, Sendable {
                 let value: Secret = try reader.secret()
                 guard id.travelsAsItem, value.count <= Limits.secret else { throw Self.damage }
                 self = .item(id, details, value: value)
-            case 2:
+            case 2, 4:
                 let account: AccountID = try AccountID(try reader.text())
                 guard let generation = Generation(try reader.text()) else { throw Self.damage }
                 let record: SessionRecord = try SessionRecord(decoding: try reader.secret())
                 guard record.spent == nil, (try? record.encoded()) != nil else { throw Self.damage }
-                self = .session(account, generation, record)
+                self = .session(account, generation, record, isDeviceOnly: kind == 4)
             case 3:
                 self = .end
             default:
@@ -53,8 +54,8 @@ package enum BackupRecord: Equatable, Sendable {
             writer.field(id.account)
             details.write(to: writer)
             writer.field(value)
-        case .session(let account, let generation, let record):
-            writer.byte(2)
+        case .session(let account, let generation, let record, let isDeviceOnly):
+            writer.byte(isDeviceOnly ? 4 : 2)
             writer.field(account.description)
             writer.field(generation.description)
             writer.field(try record.encoded())

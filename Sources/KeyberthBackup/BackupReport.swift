@@ -5,8 +5,10 @@ public import Keyberth
 public struct ExportReport: Hashable, Sendable {
     /// The sessions in the file.
     public internal(set) var sessions: Int = 0
-    /// The items in the file.
+    /// The items in the file, and the records that hold the keys of protected files.
     public internal(set) var items: Int = 0
+    /// The app's own items in the file.
+    public internal(set) var secrets: Int = 0
     /// The keys of protected files in the file. The files themselves are not in it.
     public internal(set) var fileKeys: Int = 0
     /// The sessions and items that were left out because they are kept to this device.
@@ -19,8 +21,10 @@ public struct ExportReport: Hashable, Sendable {
 public struct ImportReport: Hashable, Sendable {
     /// The sessions that were added.
     public internal(set) var sessions: Int = 0
-    /// The items that were added.
+    /// The items that were added, and the records that hold the keys of protected files.
     public internal(set) var items: Int = 0
+    /// The app's own items that were added.
+    public internal(set) var secrets: Int = 0
     /// The keys of protected files that were added.
     public internal(set) var fileKeys: Int = 0
     /// The sessions, items and keys that the store had already, just as they are in the file.

@@ -110,7 +110,10 @@ struct Export {
                     if $0.current == active.generation { $0.markExported() }
                 }
                 if entry.current == active.generation {
-                    return .record(.session(account, active.generation, active.record.settled))
+                    return .record(
+                        .session(
+                            account, active.generation, active.record.settled,
+                            isDeviceOnly: active.stored.details.thisDeviceOnly))
                 }
             }
             return .nothing
@@ -131,11 +134,12 @@ extension ExportReport {
     fileprivate mutating func count(_ outcome: ExportOutcome) {
         switch outcome {
         case .record(.session): sessions += 1
-        case .record(.item(let id, _, _)) where id.isFileKey: if !id.isCurrentFileKey { fileKeys += 1 }
-        case .record: items += 1
+        case .record(.item(let id, _, _)):
+            items += 1
+            if !id.isFileKey { secrets += 1 } else if !id.isCurrentFileKey { fileKeys += 1 }
         case .deviceOnly: deviceOnly += 1
         case .skipped(let item): if !skipped.contains(item) { skipped.append(item) }
-        case .nothing: break
+        case .record, .nothing: break
         }
     }
 }

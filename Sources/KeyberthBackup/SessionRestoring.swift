@@ -4,12 +4,11 @@ import Keyberth
 /// Brings back an exported session under its own generation, unless the journal knows better.
 struct SessionRestoring {
     let storage: SessionStorage
-    /// Otherwise the configuration says whether the session is kept to this device.
-    let isPortable: Bool
+    let isDeviceOnly: Bool
 
     func run(_ record: SessionRecord, of account: AccountID, _ generation: Generation) async throws -> ImportOutcome {
         var details: SecretDetails = storage.details(for: record.session)
-        if isPortable { details.thisDeviceOnly = false }
+        details.thisDeviceOnly = isDeviceOnly && storage.store.capabilities.thisDeviceOnly != .unsupported
         return try await storage.journal.withLock(
             generation.workLock, waiting: storage.timeout, for: "a refresh of this session"
         ) {

@@ -24,9 +24,9 @@ extension Stores {
             switch record {
             case .item(let id, let details, let value):
                 report.count(try await restore(value, to: id, details: details), of: id)
-            case .session(let account, let generation, let session):
+            case .session(let account, let generation, let session, let isDeviceOnly):
                 let outcome: ImportOutcome = try await storage.fence.writing {
-                    try await SessionRestoring(storage: storage, isPortable: file.isPortable).run(
+                    try await SessionRestoring(storage: storage, isDeviceOnly: isDeviceOnly).run(
                         session, of: account, generation)
                 }
                 report.count(outcome, of: .session(account, generation))
@@ -79,9 +79,11 @@ enum ImportOutcome {
 extension ImportReport {
     fileprivate mutating func count(_ outcome: ImportOutcome, of id: SecretID) {
         switch outcome {
-        case .added where id.isFileKey: if !id.isCurrentFileKey { fileKeys += 1 }
-        case .added: if id.generation == nil { items += 1 } else { sessions += 1 }
-        case .unchanged: if !id.isCurrentFileKey { unchanged += 1 }
+        case .added where id.generation != nil: sessions += 1
+        case .added:
+            items += 1
+            if !id.isFileKey { secrets += 1 } else if !id.isCurrentFileKey { fileKeys += 1 }
+        case .unchanged: unchanged += 1
         case .skipped(let reason): skipped.append(SkippedItem(id, because: reason))
         }
     }

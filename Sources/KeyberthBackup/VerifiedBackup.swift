@@ -9,8 +9,6 @@ final class VerifiedBackup: @unchecked Sendable {
     let app: String
     /// The number of items and sessions.
     let count: Int
-    /// Whether every session in it was portable.
-    let isPortable: Bool
     private let queue: BlockingQueue
     private let timeout: Duration
     private let reader: BackupReader
@@ -44,7 +42,6 @@ final class VerifiedBackup: @unchecked Sendable {
         try systemCall("read \(path) again") { lseek(file.descriptor, BackupHeader.size, SEEK_SET) }
         reader = try BackupReader(header: header, key: key, read: file.read(upTo:))
         app = reader.app
-        isPortable = header.version == 1
         self.count = count
         self.queue = queue
         self.timeout = timeout

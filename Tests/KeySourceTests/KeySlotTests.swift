@@ -52,8 +52,8 @@ import Testing
         let (leaked, kept) = (try await stores.addRecoveryCode(), try await stores.addRecoveryCode())
         let store = try #require(stores.secretStores[0] as? SealedStore)
         let before = try #require(try await store.keeper.header()).keys.current
-        let stolen = try #require(before.open(with: RecoveryCode(typed: leaked.code))).root
-        let keyset = try Keyset(before, base: stolen.keys(.base, deviceKey: nil), deviceKey: .failure(.closed))
+        let stolen = try #require(before.open(with: RecoveryCode(typed: leaked.code)))
+        let keyset = try Keyset(before, base: stolen.root.keys(.base, deviceKey: nil), deviceKey: .failure(.closed))
         try await stores.removeKeySlot(leaked.slot.id.uppercased())
         await expectError(.wrongKey, saying: "typed correctly") { try await stores.recover(with: leaked.code) }
         #expect(try await store.holdsRecord(under: keyset) { _ in true })
@@ -62,6 +62,15 @@ import Testing
         try await stores.secrets.save(Secret("later"), for: item("later"))
         #expect(try await !store.holdsRecord(under: keyset) { _ in true })
         #expect(try await store.opens(withRecoveryCode: leaked.code) == false)
+        // The device key would give the names and class D.
+        let after = try #require(try await store.keeper.header()).keys.current
+        let deviceKey = try #require(stolen.deviceKey)
+        for (entry, opens) in [(before, true), (after, false)] {
+            let parts = [(entry.underDeviceKey, "device"), (entry.wrappedDeviceKey, "wrapped device")]
+            #expect(
+                parts.contains { Cipher.open($0, key: deviceKey, binding: RootKeys.binding($1, entry.epoch)) != nil }
+                    == opens)
+        }
         try await stores.recover(with: kept.code)
         #expect(try await machine.answers() == Machine.contents)
     }
@@ -104,6 +113,7 @@ import Testing
         let slot = try await stores.addRecoveryCode().slot
         #expect(try await store.storage.header()?.bytes.first == 2)
         try await stores.removeKeySlot(slot.id)
+        try await stores.rekey()
         var (stored, header) = try #require(try await store.keeper.header())
         #expect(stored.bytes.first == 1)
         (header.current.unknown, header.current.slots[0].unknown) = ([1, 2], [3])
@@ -134,6 +144,17 @@ import Testing
         await expectError(.unsupported, saying: "require a passphrase") { try await machine.open().recover(with: code) }
         try machine.use("passphrase")
         #expect(try await machine.answers() == Machine.contents)
+    }
+
+    @Test func aPassphraseThatARecoveryDropsIsNotDroppedSilently() async throws {
+        let (old, new) = (try await Machine(key: "passphrase"), try await Machine(key: "file"))
+        let code =
+            try await old.fill(passphrase: passphrase).addRecoveryCode(passphrase: passphrase).code.revealText() ?? ""
+        try await new.copy(from: old, withKeys: false)
+        let file = try new.sandbox.write("another", to: "passphrase.txt")
+        #expect(try await new.sandbox.keyberth("recover", "--new-passphrase-file", file, input: code).status == 2)
+        let outcome = try await new.sandbox.keyberth("recover", input: code)
+        #expect(outcome.status == 0 && outcome.errors.contains("There was a passphrase"))
     }
 
     @Test func aFleetsLostKeyIsReplaced() async throws {

@@ -24,6 +24,22 @@ import Testing
         #expect(try await machine.answers() == Machine.contents)
     }
 
+    @Test func theFirstCodesRekeyIsFinishedByAnotherTry() async throws {
+        var moment = 0
+        while true {
+            moment += 1
+            let machine = try await Machine(key: "file")
+            try await machine.fill()
+            guard try await machine.run("add", dyingAt: moment) == nil else { break }
+            #expect(try await machine.answers() == Machine.contents, "at moment \(moment)")
+            let code = try await machine.open().addRecoveryCode().code
+            try Folder.remove(machine.sandbox.keyFolder)
+            try await machine.open().recover(with: code)
+            #expect(try await machine.answers() == Machine.contents, "at moment \(moment)")
+        }
+        #expect(moment > 6)
+    }
+
     @Test(arguments: ["file", "tpm"]) func recoveringLeavesAVaultThatTheOldOrTheNewKeyOpens(_ key: String) async throws
     {
         let original = try await Machine(key: "file")

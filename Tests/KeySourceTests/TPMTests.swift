@@ -55,7 +55,9 @@ import Testing
         let fileKey = try KeyFile(path: "\(copy.sandbox.keyFolder)/device.key", subject: "key").read()
         #expect(
             Cipher.open(entry.underDeviceKey, key: fileKey, binding: RootKeys.binding("device", entry.epoch)) == nil)
-        #expect(entry.formerDeviceKey.isEmpty)
+        #expect(
+            Cipher.open(entry.wrappedDeviceKey, key: fileKey, binding: RootKeys.binding("wrapped device", entry.epoch))
+                == nil)
 
         try await copy.open().recover(with: code, passphrase: pin)
         #expect(try await copy.answers() == Machine.contents)
@@ -173,6 +175,26 @@ import Testing
         let plain = try await Machine(key: "tpm")
         try await plain.fill()
         await expectError(.unsupported, saying: "without a PIN") { try await plain.open().initialize(passphrase: pin) }
+    }
+
+    @Test func aMoveThatWouldStrandDeviceOnlyItemsOrDropAPINIsRefused() async throws {
+        let machine = try await Machine(key: "file", hasTPM: true)
+        let source = try await machine.fill().configuration
+        var target = source
+        target.sessions.key = "tpm"
+        let path = "\(machine.sandbox.keyFolder)/device.key"
+        try FileManager.default.moveItem(atPath: path, toPath: path + ".away")
+        await expectError(.keyUnavailable) {
+            try await Stores.migrate(from: source, to: target, plugins: Backend.plugins)
+        }
+        try FileManager.default.moveItem(atPath: path + ".away", toPath: path)
+        #expect(try await machine.answers() == Machine.contents)
+
+        try await Stores.migrate(from: source, to: target, plugins: Backend.plugins)
+        await expectError(.unsupported, saying: "without a PIN") {
+            try await Stores.migrate(
+                from: source, to: target, plugins: Backend.plugins, options: MigrationOptions(targetPassphrase: pin))
+        }
     }
 
     @Test func initAndDoctorUrgeARecoveryCode() async throws {

@@ -142,7 +142,8 @@ import Testing
         let exported = try await sandbox.keyberth(
             "--json", "export", "\(sandbox.home.path)/out", "--passphrase-file", own)
         #expect(
-            exported.output.hasPrefix(#"{"sessions":1,"items":1,"fileKeys":0,"deviceOnly":1,"skipped":[],"warning":"#))
+            exported.output.hasPrefix(
+                #"{"sessions":1,"items":1,"secrets":1,"fileKeys":0,"deviceOnly":1,"skipped":[],"warning":"#))
     }
 
     private func prune(_ stores: Stores) async throws -> PruneReport {

@@ -16,7 +16,7 @@ import Testing
         let (backup, passphrase) = try await fill(running.sandbox)
         let outcome = try await running.sandbox.keyberth("export", backup, "--passphrase-file", passphrase)
         #expect(outcome.status == 0)
-        for words in ["items: 0, keys of protected files: 1", "NO SECRET AND NO SESSION", "--include-device-only"] {
+        for words in ["secrets: 0, keys of protected files: 1", "NO SECRET AND NO SESSION", "--include-device-only"] {
             #expect(outcome.errors.contains(words), "\(outcome.errors)")
         }
         // Release 1.0.0 can import it.
@@ -30,9 +30,11 @@ import Testing
         let (backup, passphrase) = try await fill(old.sandbox)
         let exported = try await old.sandbox.keyberth(
             "--json", "export", backup, "--include-device-only", "--passphrase-file", passphrase)
-        #expect(exported.output == #"{"sessions":1,"items":1,"fileKeys":1,"deviceOnly":0,"skipped":[]}"# + "\n")
+        #expect(
+            exported.output == #"{"sessions":1,"items":3,"secrets":1,"fileKeys":1,"deviceOnly":0,"skipped":[]}"# + "\n")
         let imported = try await new.sandbox.keyberth("--json", "import", backup, "--passphrase-file", passphrase)
-        #expect(imported.output == #"{"sessions":1,"items":1,"fileKeys":1,"unchanged":0,"skipped":[]}"# + "\n")
+        #expect(
+            imported.output == #"{"sessions":1,"items":3,"secrets":1,"fileKeys":1,"unchanged":0,"skipped":[]}"# + "\n")
         #expect(try await new.sandbox.keyberth("token", "ada").output == "access-1\n")
         let stored = try #require(try await new.open().secrets.read(item("pin")).get())
         #expect(stored.value == Secret("4711") && stored.details.protection == .whenUnlocked)

@@ -5,7 +5,7 @@ extension Stores {
     /// Adds a slot to every store of the app, and returns its code, which is kept nowhere.
     ///
     /// With a copy of the data, the code opens everything on any machine, device-only items too.
-    /// A store with a passphrase or PIN needs it, and any other must be unlocked.
+    /// A store with a passphrase or PIN needs it, and any other must be unlocked. A vault's first code takes a rekey.
     public func addRecoveryCode(passphrase: Secret? = nil) async throws -> (code: Secret, slot: KeySlot) {
         try await KeySlots(opened).addRecoveryCode(passphrase: passphrase)
     }

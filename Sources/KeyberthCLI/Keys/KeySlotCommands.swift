@@ -71,6 +71,10 @@ extension Command {
         try await slots.opened(by: code)
         let passphrase: Secret? = try call.newPassphrase(
             for: stores, from: .newPassphraseFile, hadOne: stores.usesPassphrase)
+        guard passphrase != nil || !call.arguments.has(.newPassphraseFile) else {
+            throw usageError(
+                "The new passphrase would not be used. That takes \"key\": \"passphrase\" in the configuration.")
+        }
         let bar: ProgressBar = ProgressBar("Re-encrypting")
         defer { bar.finish() }
         let report: RekeyReport = try await stores.recover(with: code, passphrase: passphrase, progress: bar.show)

@@ -25,10 +25,11 @@ extension Command {
             report.skipped.note("Skipped the")
             try call.confirm(
                 JSON([
-                    "sessions": JSON(report.sessions), "items": JSON(report.items), "fileKeys": JSON(report.fileKeys),
+                    "sessions": JSON(report.sessions), "items": JSON(report.items), "secrets": JSON(report.secrets),
+                    "fileKeys": JSON(report.fileKeys),
                     "unchanged": JSON(report.unchanged), "skipped": report.skipped.json,
                 ]),
-                "Imported sessions: \(report.sessions), items: \(report.items)\(mention(report.fileKeys)). "
+                "Imported sessions: \(report.sessions), secrets: \(report.secrets)\(mention(report.fileKeys)). "
                     + "There already: \(report.unchanged). Skipped: \(report.skipped.count).")
         },
     ]
@@ -51,19 +52,20 @@ extension Command {
         var warning: String?
         if report.deviceOnly > 0 {
             warning =
-                (report.sessions + report.items == 0
+                (report.sessions + report.secrets == 0
                     ? "THIS EXPORT HOLDS NO SECRET AND NO SESSION, because all are kept to this device."
                     : "This export lacks what is kept to this device.")
                 + " For a backup that restores everything, run it again with --include-device-only."
         }
         if !call.wantsJSON {
             Console.note(
-                "Exported sessions: \(report.sessions), items: \(report.items)\(mention(report.fileKeys)). "
+                "Exported sessions: \(report.sessions), secrets: \(report.secrets)\(mention(report.fileKeys)). "
                     + "Left out as device-only: \(report.deviceOnly).")
         }
         try call.report(
             JSON([
-                "sessions": JSON(report.sessions), "items": JSON(report.items), "fileKeys": JSON(report.fileKeys),
+                "sessions": JSON(report.sessions), "items": JSON(report.items), "secrets": JSON(report.secrets),
+                "fileKeys": JSON(report.fileKeys),
                 "deviceOnly": JSON(report.deviceOnly), "skipped": report.skipped.json,
             ]), warning: warning)
     }

@@ -67,10 +67,11 @@ extension Invocation {
         if isNew || !takesOne { return try newPassphrase(for: stores, from: .targetPassphraseFile, hadOne: hadOne) }
         do {
             let state: LockState = try await stores.lockState()
-            if !stores.usesPassphrase, try await stores.keySlots().isEmpty {
-                return try newPassphrase(for: stores, from: .targetPassphraseFile, hadOne: hadOne)
+            if !stores.usesPassphrase {
+                let isUnmade: Bool = try await stores.keySlots().isEmpty
+                return try newPassphrase(for: stores, from: .targetPassphraseFile, hadOne: hadOne && isUnmade)
             }
-            if state == .unlocked || !stores.usesPassphrase { return nil }
+            if state == .unlocked { return nil }
         } catch let error as StoreError where error.code == .notInitialized {
             return try newPassphrase(for: stores, from: .targetPassphraseFile, hadOne: hadOne)
         }

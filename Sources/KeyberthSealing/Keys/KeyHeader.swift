@@ -16,11 +16,15 @@ struct KeyHeader: Sendable {
         /// The class B public keys, under the metadata key so that nobody can put their own in.
         /// The store's ``Ownership`` follows them.
         var publicKeys: [UInt8]
-        /// Between a move and its rekey: the device key that the records are under, sealed with this machine's.
-        var formerDeviceKey: [UInt8] = []
+        /// The device key that the records are under, sealed with the machine's. It is empty if they are the same.
+        var wrappedDeviceKey: [UInt8] = []
+        /// Whether that is another machine's key, or another source's, until the rekey that ends a move.
+        var isMoving: Bool = false
         /// What a later release has added.
         var unknown: [UInt8] = []
 
+        /// Whether the next rekey ends the device key's use, so that a recovery slot may hold it.
+        var hasOwnDeviceKey: Bool { !wrappedDeviceKey.isEmpty && !isMoving }
         var sourceSlot: Slot? { slots.first { $0.kind != .recovery } }
         var recoverySlots: [Slot] { slots.filter { $0.kind == .recovery } }
     }
@@ -68,11 +72,13 @@ extension KeyHeader.Entry {
         for _ in 0..<(try reader.count()) { slots.append(try KeyHeader.Slot(from: &reader, version: version)) }
         underDeviceKey = try reader.bytes()
         publicKeys = try reader.bytes()
-        if version > 1 { (formerDeviceKey, unknown) = (try reader.bytes(), try reader.bytes()) }
+        guard version > 1 else { return }
+        (wrappedDeviceKey, isMoving, unknown) = (try reader.bytes(), try reader.flag(), try reader.bytes())
     }
 
     fileprivate var version: UInt8 {
-        formerDeviceKey.isEmpty && unknown.isEmpty && slots.allSatisfy { $0.kind == .plain && $0.unknown.isEmpty }
+        wrappedDeviceKey.isEmpty && !isMoving && unknown.isEmpty
+            && slots.allSatisfy { $0.kind == .plain && $0.unknown.isEmpty }
             ? 1 : 2
     }
 
@@ -83,7 +89,8 @@ extension KeyHeader.Entry {
         writer.field(underDeviceKey)
         writer.field(publicKeys)
         guard version > 1 else { return }
-        writer.field(formerDeviceKey)
+        writer.field(wrappedDeviceKey)
+        writer.flag(isMoving)
         writer.field(unknown)
     }
 }

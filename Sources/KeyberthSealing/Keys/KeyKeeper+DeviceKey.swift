@@ -1,7 +1,8 @@
 #if Sodium
 import Keyberth
 
-/// The device key is a file in the key folder, unless the key source is a device and gives it.
+/// The machine's key is a file in the key folder, unless the key source is a device and gives it. It is the device key
+/// too, except in a vault with recovery codes: their slots hold the device key, and must be worthless after a rekey.
 extension KeyKeeper {
     static let noDeviceKey: StoreError = StoreError(.unsupported, "A shared store has no device key.")
 
@@ -17,7 +18,7 @@ extension KeyKeeper {
                 if let fromDevice { fromDevice } else {
                     try await performFileWork(on: file.path, within: timeout) { _ in try file.read() }
                 }
-            guard let key = entry.formerDeviceKey.isEmpty ? own : open(entry.formerDeviceKey, "former device", own),
+            guard let key = entry.wrappedDeviceKey.isEmpty ? own : open(entry.wrappedDeviceKey, "wrapped device", own),
                 let base = open(entry.underDeviceKey, "device", key)
             else {
                 let place: String = source.hardware.map { "in \($0.device)" } ?? file.path
@@ -35,18 +36,18 @@ extension KeyKeeper {
         }
     }
 
-    /// The device key for new keys under `slot`. The file is made in any case, as the sign that the vault exists.
-    func madeDeviceKey(for slot: KeyHeader.Slot) async throws -> Secret? {
+    /// The machine's key for `slot`. The file is made in any case, as the sign that the vault exists.
+    func madeMachineKey(for slot: KeyHeader.Slot) async throws -> Secret? {
         guard let file = deviceKeyFile else { return nil }
         let fromDevice: Secret? = try await source.hardware?.deviceKey(of: slot)
         let filed: Secret = try await performFileWork(on: file.path, within: timeout) { _ in try file.readOrMake() }
         return fromDevice ?? filed
     }
 
-    /// What lets `slot` reach records that are under another device key than its own. It is empty if none is needed.
-    func wrap(formerDeviceKey former: Secret?, for slot: KeyHeader.Slot, epoch: Int64) async throws -> [UInt8] {
-        guard let former, let own = try await madeDeviceKey(for: slot), own != former else { return [] }
-        return Cipher.seal(former, key: own, binding: RootKeys.binding("former device", epoch))
+    /// What lets the machine reach records under `deviceKey`. It is empty if that is the machine's own.
+    func wrap(_ deviceKey: Secret?, under machineKey: Secret?, epoch: Int64) -> [UInt8] {
+        guard let deviceKey, let machineKey, deviceKey != machineKey else { return [] }
+        return Cipher.seal(deviceKey, key: machineKey, binding: RootKeys.binding("wrapped device", epoch))
     }
 
     /// Makes room for new keys, once a recovery code has shown that the old ones are not needed.

@@ -22,8 +22,7 @@ final class KeyKeeper: Sendable {
     let deviceKeyFile: KeyFile?
     let timeout: Duration
     let warn: @Sendable (Finding) -> Void
-    /// Whether only `initialize` makes the store. A shared group must not come to lack the PIN that its apps have.
-    private let needsInitializing: Bool
+    let isSharedGroup: Bool
     private let sawPassphrase: Atomic<Bool> = Atomic(false)
     private let loaded: Mutex<Loaded?> = Mutex(nil)
 
@@ -39,7 +38,7 @@ final class KeyKeeper: Sendable {
             isShared ? nil : KeyFile(path: "\(context.keyFolder)/\(KeyFile.deviceKeyName)", subject: "device key")
         timeout = context.timeout
         warn = context.warn
-        needsInitializing = source.isPassphrase || (source.hardware != nil && context.isSharedGroup)
+        isSharedGroup = context.isSharedGroup
     }
 
     /// The keys last seen, which the storage may since have replaced. Nil if the store has not been made.
@@ -54,7 +53,8 @@ final class KeyKeeper: Sendable {
         let version: UInt64? = headerVersion
         guard let entry = try await header()?.keys.current else {
             loaded.withLock { $0 = nil }
-            if needsInitializing { throw notInitialized }
+            // A shared group must not come to lack the PIN that its apps have.
+            if source.isPassphrase || (source.hardware != nil && isSharedGroup) { throw notInitialized }
             return nil
         }
         var keyset: Keyset? = loaded.withLock { $0?.keyset }

@@ -39,8 +39,13 @@ struct Ownership: Sendable {
 
 extension KeyKeeper {
     /// The header's entry for new keys of this store.
-    func entry(for root: RootKeys, slot: KeyHeader.Slot, origin: Int64) async throws -> KeyHeader.Entry {
-        let entry: KeyHeader.Entry = root.entry(slot: slot, deviceKey: try await madeDeviceKey(for: slot))
+    func entry(for root: RootKeys, slot: KeyHeader.Slot, origin: Int64, withOwnDeviceKey: Bool = false) async throws
+        -> KeyHeader.Entry
+    {
+        let machineKey: Secret? = try await madeMachineKey(for: slot)
+        let deviceKey: Secret? = withOwnDeviceKey && machineKey != nil ? Sodium.randomKey() : machineKey
+        var entry: KeyHeader.Entry = root.entry(slot: slot, deviceKey: deviceKey)
+        entry.wrappedDeviceKey = wrap(deviceKey, under: machineKey, epoch: root.epoch)
         let detailsKey: Secret = Keyset.detailsKey(from: root.keys(.base, deviceKey: nil))
         return Ownership(group: group, origin: origin).added(to: entry, detailsKey: detailsKey) ?? entry
     }

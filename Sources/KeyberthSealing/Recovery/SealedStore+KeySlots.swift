@@ -15,10 +15,17 @@ extension SealedStore: KeySlotStore {
     package func addRecoverySlot(for text: Secret, passphrase: Secret?, at time: Date) async throws {
         let code: RecoveryCode = try RecoveryCode(typed: text)
         if try await keeper.header() == nil { _ = try await keeper.keysetForWriting() }
+        let isLocal: Bool = keeper.deviceKeyFile != nil
+        // It takes a second round if the first only finishes another rekey.
+        while let header = try await keeper.header()?.keys,
+            header.next != nil || (isLocal && !header.current.hasOwnDeviceKey)
+        {
+            _ = try await replaceKeys(passphrase: passphrase, forRecoveryCode: true) { _ in }
+        }
         try await changeSlots(passphrase: passphrase) { entry, root in
+            guard entry.hasOwnDeviceKey == isLocal else { throw StoreError.conflict }
             // A code without the device key would not open what it is promised to.
-            let deviceKey: Secret? =
-                keeper.deviceKeyFile == nil ? nil : try await keeper.openWithDeviceKey(entry).get().key
+            let deviceKey: Secret? = isLocal ? try await keeper.openWithDeviceKey(entry).get().key : nil
             return entry.slots + [try root.recoverySlot(for: code, deviceKey: deviceKey, at: time)]
         }
     }
@@ -45,9 +52,32 @@ extension SealedStore: KeySlotStore {
             try await keeper.removeDamagedKeyFiles()
             // The old source keeps its key, which the vault that this one was copied from may still need.
             try await moveUnderOwnSource(
-                root, of: header.current, replacing: stored, deviceKey: deviceKey, passphrase: passphrase)
+                root, of: header.current, replacing: stored,
+                deviceKey: deviceKey.map(Result.success) ?? .failure(KeyKeeper.noDeviceKey), passphrase: passphrase)
+            warnOfRecovery(from: header.current, passphrase: passphrase)
         }
         return try await finishMove(passphrase: passphrase, progress: progress)
+    }
+
+    /// The configuration may be missing on a new machine, and other apps have configurations of their own.
+    private func warnOfRecovery(from old: KeyHeader.Entry, passphrase: Secret?) {
+        let (source, hasPassphrase): (String, Bool) = (
+            Text.quoted(keeper.source.name), keeper.source.takesPassphrase(ifGiven: passphrase)
+        )
+        if old.sourceSlot?.stretch != nil, !hasPassphrase {
+            keeper.warn(
+                Finding(
+                    .warning, "keys",
+                    "There was a passphrase or PIN on \(storage.name), and under the key \(source) there is none.",
+                    remedy: "To have one, name the key \"passphrase\" in the configuration and recover again."))
+        }
+        if keeper.isSharedGroup, hasPassphrase || old.sourceSlot?.sourceName != keeper.source.name {
+            keeper.warn(
+                Finding(
+                    .warning, "keys",
+                    "The shared access group \(Text.quoted(keeper.group)) is now under the key \(source).",
+                    remedy: "Give its other apps the same key source\(hasPassphrase ? " and passphrase" : "")."))
+        }
     }
 
     /// The source's own slot must open, so no change leaves the store without a key that is known to work.

@@ -26,7 +26,7 @@ extension SealedStore: ExaminableStore, NamelessCountingStore {
                 if usesPassphrase { throw keeper.notInitialized }
                 return findings + [Finding(.ok, "records", "Nothing is stored yet in \(storage.name).")]
             }
-            if header.keys.next != nil {
+            if header.keys.next != nil || header.keys.current.isMoving {
                 findings.append(
                     Finding(.warning, "keys", "A rekey is unfinished.", remedy: "Run `keyberth rekey` again."))
             }

@@ -9,7 +9,10 @@ extension SealedStore: KeySourceChangingStore {
         let hadSlot: KeyHeader.Slot? = try await withKeysToItself {
             guard let (stored, header) = try await keeper.header() else { return nil }
             // An interrupted run has changed the slot, and may have begun the rekey.
-            if try await opens(header.current, passphrase: options.targetPassphrase) { return nil }
+            if try await opens(header.current, passphrase: options.targetPassphrase) {
+                guard !acceptsPIN || usesPassphrase || options.targetPassphrase == nil else { throw StoreError.noPIN }
+                return nil
+            }
             guard header.next == nil else {
                 throw StoreError(
                     .conflict, "A rekey is unfinished. Run `keyberth rekey` with the old configuration first.")
@@ -17,7 +20,8 @@ extension SealedStore: KeySourceChangingStore {
             try await old.requireUnlockedOrPassphrase()
             let (root, slot, _): (RootKeys, KeyHeader.Slot, Secret) = try await old.keeper.openSlot(
                 of: header.current, passphrase: options.sourcePassphrase)
-            let deviceKey: Secret? = try? (try await old.keeper.openWithDeviceKey(header.current)).get().key
+            let deviceKey: Result<Secret, StoreError> = try await old.keeper.openWithDeviceKey(header.current).map(
+                \.key)
             try await moveUnderOwnSource(
                 root, of: header.current, replacing: stored, deviceKey: deviceKey, passphrase: options.targetPassphrase)
             return slot
@@ -28,15 +32,17 @@ extension SealedStore: KeySourceChangingStore {
         return true
     }
 
-    /// `deviceKey` is the one that the records are under, if it is known. The keys of an unfinished rekey are dropped.
+    /// `deviceKey` is the one that the records are under. The keys of an unfinished rekey are dropped.
     func moveUnderOwnSource(
-        _ root: RootKeys, of old: KeyHeader.Entry, replacing stored: StoredHeader, deviceKey: Secret?,
+        _ root: RootKeys, of old: KeyHeader.Entry, replacing stored: StoredHeader,
+        deviceKey: Result<Secret, StoreError>,
         passphrase: Secret?
     ) async throws {
         let keyset: Keyset = try Keyset(
             old, base: root.keys(.base, deviceKey: nil),
-            deviceKey: deviceKey.map(Result.success) ?? .failure(KeyKeeper.noDeviceKey))
+            deviceKey: deviceKey)
         try keeper.checkOwner(of: keyset)
+        try await checkNothingIsStranded(under: keyset)
         if !keeper.source.takesPassphrase(ifGiven: passphrase),
             try await holdsRecord(under: keyset, where: \.requiresPassphrase)
         {
@@ -48,7 +54,9 @@ extension SealedStore: KeySourceChangingStore {
         let slot: KeyHeader.Slot = try await keeper.newSlot(for: root, passphrase: passphrase)
         var entry: KeyHeader.Entry = old
         entry.slots = [slot] + old.recoverySlots
-        entry.formerDeviceKey = try await keeper.wrap(formerDeviceKey: deviceKey, for: slot, epoch: old.epoch)
+        entry.wrappedDeviceKey = keeper.wrap(
+            try? deviceKey.get(), under: try await keeper.madeMachineKey(for: slot), epoch: old.epoch)
+        entry.isMoving = !entry.wrappedDeviceKey.isEmpty
         guard try await storage.replaceHeader(stored, with: KeyHeader(current: entry).stored) else {
             throw StoreError.conflict
         }

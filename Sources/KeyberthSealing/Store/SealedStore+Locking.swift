@@ -129,9 +129,9 @@ extension SealedStore: PassphraseStore, SignallingStore, ErasableStore {
     private var lockableHolder: (any LockableStore)? { keeper.source.keyring?.store as? any LockableStore }
 
     private func release(_ root: RootKeys, of entry: KeyHeader.Entry, reach: UnlockReach) async throws -> UnlockReach {
-        let deviceKey: Secret? = try? (try await keeper.openWithDeviceKey(entry)).get().key
+        let found: Result<Secret, StoreError> = try await keeper.openWithDeviceKey(entry).map(\.key)
         let isShared: Bool = try keeper.unlocked.release(
-            root, deviceKey: deviceKey, toAllProcesses: reach == .allProcesses)
+            root, deviceKey: try? found.get(), toAllProcesses: reach == .allProcesses)
         return isShared ? .allProcesses : .thisProcess
     }
 }

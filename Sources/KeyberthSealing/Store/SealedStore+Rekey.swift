@@ -14,9 +14,9 @@ extension SealedStore: RekeyableStore {
             ? try await replaceKeys(passphrase: passphrase, progress: progress) : report
     }
 
-    private func replaceKeys(passphrase: Secret?, progress: @escaping @Sendable (WorkProgress) -> Void) async throws
-        -> RekeyReport
-    {
+    func replaceKeys(
+        passphrase: Secret?, forRecoveryCode: Bool = false, progress: @escaping @Sendable (WorkProgress) -> Void
+    ) async throws -> RekeyReport {
         try await withKeysToItself {
             guard let (stored, header) = try await keeper.header() else {
                 if usesPassphrase { throw keeper.notInitialized }
@@ -24,7 +24,7 @@ extension SealedStore: RekeyableStore {
             }
             try await requireUnlockedOrPassphrase()
             let (announced, rotation): (StoredHeader, Rotation) = try await announce(
-                header, stored: stored, passphrase: passphrase)
+                header, stored: stored, passphrase: passphrase, forRecoveryCode: forRecoveryCode)
             try await sealedEventLog?.keepKey(of: rotation.old.keyset)
             var staged: WorkProgress = WorkProgress(completed: -1, total: 0)
             while true {
@@ -68,9 +68,11 @@ extension SealedStore: RekeyableStore {
     }
 
     /// Puts the next keys in the header, or takes up those that an interrupted rekey put there.
-    private func announce(_ header: KeyHeader, stored: StoredHeader, passphrase: Secret?) async throws -> (
-        StoredHeader, Rotation
-    ) {
+    private func announce(_ header: KeyHeader, stored: StoredHeader, passphrase: Secret?, forRecoveryCode: Bool)
+        async throws -> (
+            StoredHeader, Rotation
+        )
+    {
         let (root, slot, key): (RootKeys, KeyHeader.Slot, Secret) = try await keeper.openSlot(
             of: header.current, passphrase: passphrase)
         let old: Rotation.Keys = try await keys(root, of: header.current)
@@ -92,19 +94,14 @@ extension SealedStore: RekeyableStore {
             }
             return (stored, Rotation(old: old, new: try await keys(resumed, of: next)))
         }
-        // A vault from another machine is bound to this one only if that strands nothing.
-        if case .failure(let loss) = old.keyset.deviceKey, keeper.deviceKeyFile != nil,
-            try await holdsRecord(under: old.keyset, where: \.thisDeviceOnly)
-        {
-            throw loss
-        }
+        try await checkNothingIsStranded(under: old.keyset)
         // A recovery drops the keys of an unfinished rekey, and leaves the rows that were prepared under them.
         try await storage.discardPreparedRewrite()
         let fresh: RootKeys = RootKeys()
         var next: KeyHeader.Entry = try await keeper.entry(
             for: fresh,
             slot: fresh.filling(isKeyChanging ? KeyHeader.Slot(source: keeper.source.name) : slot, key: newKey),
-            origin: old.keyset.origin)
+            origin: old.keyset.origin, withOwnDeviceKey: forRecoveryCode || !header.current.recoverySlots.isEmpty)
         let new: Rotation.Keys = try await keys(fresh, of: next)
         next.unknown = header.current.unknown
         next.slots += try header.current.recoverySlots.map {
@@ -113,6 +110,12 @@ extension SealedStore: RekeyableStore {
         let announced: StoredHeader = KeyHeader(current: header.current, next: next).stored
         guard try await storage.replaceHeader(stored, with: announced) else { throw StoreError.conflict }
         return (announced, Rotation(old: old, new: try await keys(fresh, of: next)))
+    }
+
+    /// A vault from another machine is bound to this one only if that strands nothing.
+    func checkNothingIsStranded(under keyset: Keyset) async throws {
+        guard case .failure(let loss) = keyset.deviceKey, keeper.deviceKeyFile != nil else { return }
+        if try await holdsRecord(under: keyset, where: \.thisDeviceOnly) { throw loss }
     }
 
     /// It needs no key from the source, which may be lost.

@@ -59,23 +59,18 @@ package struct KeyAdministration: Sendable {
     package func checkUsesPassphrase() throws {
         guard usesPassphrase else {
             throw acceptsPIN
-                ? Self.noPIN
+                ? StoreError.noPIN
                 : StoreError(
                     .unsupported, "No store has a passphrase. That takes \"key\": \"passphrase\" in the configuration.")
         }
     }
-
-    private static let noPIN: StoreError = StoreError(
-        .unsupported,
-        "The store was made without a PIN. To give it one, run `keyberth key add recovery`, then `keyberth recover --pin`."
-    )
 
     /// Nobody must be left thinking that a PIN guards a store which has none.
     private func checkPINIsEverywhereOrNowhere(_ pin: Secret?) async throws {
         var (hasUnmade, hasPIN): (Bool, Bool) = (false, false)
         for case let store as any PassphraseStore & KeySlotStore in stores.secretStores where store.acceptsPIN {
             let isMade: Bool = try await !store.keySlots().isEmpty
-            if isMade, pin != nil, !store.usesPassphrase { throw Self.noPIN }
+            if isMade, pin != nil, !store.usesPassphrase { throw StoreError.noPIN }
             (hasUnmade, hasPIN) = (hasUnmade || !isMade, hasPIN || store.usesPassphrase)
         }
         guard hasUnmade, hasPIN, pin == nil else { return }
@@ -85,6 +80,13 @@ package struct KeyAdministration: Sendable {
     private var passphraseStores: [any PassphraseStore] {
         stores.secretStores.compactMap { $0 as? any PassphraseStore }.filter(\.usesPassphrase)
     }
+}
+
+extension StoreError {
+    package static let noPIN: StoreError = StoreError(
+        .unsupported,
+        "The store was made without a PIN. To give it one, run `keyberth key add recovery`, then `keyberth recover --pin`."
+    )
 }
 
 extension RekeyReport {
