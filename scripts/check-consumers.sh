@@ -42,8 +42,8 @@ libraries=$(ldd "$bin/Widget")
 if grep -E 'libsqlite|libsodium|libglib|libsecret|libpq|libkeyutils' <<<"$libraries"; then fail "it links these"; fi
 [ "$(run "$bin/Widget")" = "Walks: 3" ] || fail "it does not show its snapshot"
 
-echo "A backend of its own, with the test in docs/writing-a-plugin.md"
-swift_block docs/writing-a-plugin.md myBackendConforms >"$work/Plugin/Tests/Conformance.swift"
+echo "A backend of its own, with the test in docs/development/writing-a-plugin.md"
+swift_block docs/development/writing-a-plugin.md myBackendConforms >"$work/Plugin/Tests/Conformance.swift"
 HOME_FOR_TEST=$work/home swift test --package-path "$work/Plugin" --disable-xctest "${flags[@]}" &>"$work/log" ||
     fail "$(cat "$work/log")"
 grep 'myBackendConforms() passed' "$work/log" || fail "the test did not run: $(cat "$work/log")"

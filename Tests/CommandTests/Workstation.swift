@@ -8,7 +8,7 @@ import Testing
 extension Shell {
     static let clients = "\(Products.root)/.build/clients/bin"
 
-    /// A home as docs/recipes.md expects it: the default folders, and the command in `~/.local/bin`.
+    /// A home as docs/command-line/recipes.md expects it: the default folders, and the command in `~/.local/bin`.
     static func workstation(tokens: TokenServer? = nil) throws -> Shell {
         try #require(try FileStatus.of(clients) != nil, "Run scripts/setup-clients.sh.")
         let shell = try Shell()
@@ -40,9 +40,9 @@ extension Shell {
     }
 }
 
-/// The first block of code in docs/recipes.md that holds `text`.
+/// The first block of code in docs/command-line/recipes.md that holds `text`.
 func recipe(_ text: String) throws -> String {
-    let page = try String(contentsOfFile: "\(Products.root)/docs/recipes.md", encoding: .utf8)
+    let page = try String(contentsOfFile: "\(Products.root)/docs/command-line/recipes.md", encoding: .utf8)
     let blocks = page.components(separatedBy: "```").enumerated().filter { $0.offset % 2 == 1 }.map(\.element)
     return String(try #require(blocks.first { $0.contains(text) }).drop { $0 != "\n" }.dropFirst())
 }
