@@ -42,7 +42,8 @@ libraries=$(ldd "$bin/Widget")
 if grep -E 'libsqlite|libsodium|libglib|libsecret|libpq|libkeyutils' <<<"$libraries"; then fail "it links these"; fi
 [ "$(run "$bin/Widget")" = "Walks: 3" ] || fail "it does not show its snapshot"
 
-echo "A backend of its own, with the test in docs/development/writing-a-plugin.md"
+echo "A backend of its own, with the store and the test in docs/development/writing-a-plugin.md"
+swift_block docs/development/writing-a-plugin.md "actor MyStore" >"$work/Plugin/Tests/MyStore.swift"
 swift_block docs/development/writing-a-plugin.md myBackendConforms >"$work/Plugin/Tests/Conformance.swift"
 HOME_FOR_TEST=$work/home swift test --package-path "$work/Plugin" --disable-xctest "${flags[@]}" &>"$work/log" ||
     fail "$(cat "$work/log")"
@@ -50,10 +51,10 @@ grep 'myBackendConforms() passed' "$work/log" || fail "the test did not run: $(c
 
 echo "The first program in README.md"
 mkdir "$work/FirstProgram/Sources"
-swift_block README.md Stores.open >"$work/FirstProgram/Sources/main.swift"
+swift_block README.md BrowserSessions >"$work/FirstProgram/Sources/main.swift"
 swift build --package-path "$work/FirstProgram" "${flags[@]}" &>"$work/log" || fail "$(cat "$work/log")"
 # This shows that the widget's check would have noticed them.
 [ -n "$(c_modules)" ] || fail "the build folder does not show which C headers were read"
 output=$(run "$bin/FirstProgram")
-[ "$output" = "signed in: <redacted>" ] || fail "it printed '$output'"
+[ "$output" = '["boots"]' ] || fail "it printed '$output'"
 echo "All three outside packages work."

@@ -8,7 +8,7 @@ let package = Package(
     targets: [
         .executableTarget(
             name: "FirstProgram",
-            dependencies: ["Keyberth", "KeyberthVault", "KeyberthSecretService", "KeyberthPreferences"].map {
+            dependencies: ["Keyberth", "KeyberthPreferences", "KeyberthServer", "KeyberthVault"].map {
                 .product(name: $0, package: "Keyberth")
             })
     ]

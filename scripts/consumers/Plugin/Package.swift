@@ -1,7 +1,7 @@
 // swift-tools-version: 6.1
 import PackageDescription
 
-// Its test is taken from docs/development/writing-a-plugin.md.
+// Its store and its test are taken from docs/development/writing-a-plugin.md.
 let package = Package(
     name: "Plugin",
     dependencies: [.package(url: "KEYBERTH_URL", from: "1.0.0", traits: [])],
