@@ -36,6 +36,12 @@ struct Export {
                 return try await writeDraft(at: path, passphrase: passphrase, &report, progress: progress)
             }
         }
+        guard report.deviceOnly == 0 || !draft.replacesFullerExport else {
+            throw StoreError(
+                .conflict,
+                "This export leaves out what is kept to this device, and \(Text.printable(path)) is a backup that may hold it. "
+                    + "Give --include-device-only, or another name.")
+        }
         try await draft.append(.end)
         return report
     }

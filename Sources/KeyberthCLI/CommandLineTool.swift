@@ -47,6 +47,7 @@ private func run(_ arguments: [String], plugins: [StorePlugin]) async -> Int32 {
         BrokenPipe.endProcess()
         return ExitCode.failure.rawValue
     } catch {
+        GitHelper.stopGit(ifAskedBy: arguments)
         let notStarted: Program.NotStarted? = error as? Program.NotStarted
         let failure: StoreError = notStarted?.error ?? StoreError(reporting: error)
         if arguments.prefix(while: { $0 != "--" }).contains(Option.json.name) {

@@ -36,13 +36,22 @@ import Testing
         "hunter2", "B: hunter2", "=hunter2", "export hunter2", "B C=hunter2", "B=\"hunter2", "B='hunter2' x",
         "B=\"hunter2\"x\"", "B=`hunter2`", "B=$'hunter2'", "B=“hunter2”", "B=hunter2\\", "B= #hunter2", "B=hunter2 C=1",
         "export B=hunter2 c=1", "export B=hunter2;", "B=hunter2\u{A0}", #"B="C:\hunter2\new""#, "B=hunter2\0",
-        "B=-----BEGIN KEY-----\nhunter2=\n-----END KEY-----", "B=\"\"\"hunter2\"\"\"",
+        "B=-----BEGIN KEY-----\nhunter2=\n-----END KEY-----", "B=\"\"\"hunter2\"\"\"", #"B={"k": "hunter2 #1"}"#,
     ])
     func aDoubtfulLineIsNamedByItsNumberAndReadingGoesOn(_ line: String) throws {
         let file = try EnvFile(Array("A=1\n\(line)\nZ=\"26\"\n".utf8))
         #expect(file.faults.map(\.line) == [2] && file.assignments.map(\.name) == ["A", "Z"])
         let error = try #require(throws: StoreError.self) { try file.unambiguousAssignments() }
         #expect(error.message.hasPrefix("Line 2 ") && !error.message.contains("hunter2"))
+    }
+
+    @Test func theEndOfWrappedBase64IsNoName() throws {
+        let first = "A=" + String(repeating: "Qk+9", count: 16)
+        for end in ["hunter2abc==", "Hunter2abcd="] {
+            let file = try EnvFile(Array("\(first)\n\(end)\n".utf8))
+            #expect(file.faults.map(\.line) == [2] && file.faults[0].literal == nil)
+        }
+        #expect(try values("\(first)\nAPI_KEY=\nSECRETS=\nsecrets=".utf8).count == 4)
     }
 
     @Test func aFaultKeepsWhatItsLineSays() throws {

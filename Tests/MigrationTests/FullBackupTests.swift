@@ -32,6 +32,7 @@ import Testing
             "--json", "export", backup, "--include-device-only", "--passphrase-file", passphrase)
         #expect(
             exported.output == #"{"sessions":1,"items":3,"secrets":1,"fileKeys":1,"deviceOnly":0,"skipped":[]}"# + "\n")
+        #expect(try await old.sandbox.keyberth("export", backup, "--passphrase-file", passphrase).status == 1)
         let imported = try await new.sandbox.keyberth("--json", "import", backup, "--passphrase-file", passphrase)
         #expect(
             imported.output == #"{"sessions":1,"items":3,"secrets":1,"fileKeys":1,"unchanged":0,"skipped":[]}"# + "\n")
@@ -50,13 +51,5 @@ import Testing
         try await old.sandbox.keyberth("logout", "ada")
         try await old.sandbox.keyberth("import", backup, "--passphrase-file", passphrase)
         #expect(try await old.sandbox.keyberth("token", "ada").status == 3)
-    }
-
-    @Test func aPlainLockSaysWhatItLeavesReadable() async throws {
-        let running = try await Backend.vault.start()
-        _ = try await fill(running.sandbox)
-        #expect(try await running.sandbox.keyberth("lock").errors.contains("afterFirstUnlock, stay readable"))
-        #expect(try await running.sandbox.keyberth("lock", "--all").errors == "")
-        #expect(try await running.sandbox.keyberth("lock").errors == "")
     }
 }

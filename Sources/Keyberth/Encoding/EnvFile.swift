@@ -10,6 +10,8 @@ package struct EnvFile: Sendable {
         package let value: Secret
         /// Whether it holds `$NAME`, `${` or `$(` outside single quotes, which other readers would replace.
         package let looksExpandable: Bool
+        /// Whether it has no quotes and a comment follows, which `docker --env-file` takes for a part of it.
+        package var endsAtComment: Bool = false
     }
 
     /// A line that cannot be read for certain.

@@ -42,6 +42,10 @@ struct EnvScanner {
                 "is not NAME=VALUE with a name of ASCII letters, digits, _, . and -. Mend it, or put # before it."
             throw EnvFile.Fault(line: number, reason: reason, literal: nil)
         }
+        if continuesBase64(number - 1) {
+            let reason: String = "may be the rest of the value before it. Put that whole value in single quotes."
+            throw EnvFile.Fault(line: number, reason: reason, literal: nil)
+        }
         names.insert(name)
         let written: Line = lines[number - 1][tail.startIndex..<end]
         var value: EnvValue = EnvValue()
@@ -60,7 +64,21 @@ struct EnvScanner {
             throw EnvFile.Fault(line: number, reason: error.reason, literal: literal)
         }
         return EnvFile.Assignment(
-            line: number, name: name, value: Secret(bytes: value.bytes), looksExpandable: value.looksExpandable)
+            line: number, name: name, value: Secret(bytes: value.bytes), looksExpandable: value.looksExpandable,
+            endsAtComment: value.endsAtComment)
+    }
+
+    /// Whether the line is the padded end of wrapped base64, as `echo "KEY=$(openssl rand -base64 64)"` writes it.
+    private func continuesBase64(_ position: Int) -> Bool {
+        let line: Line = lines[position].trimmed
+        let digits: Line = line.prefix(while: \.isBase64)
+        guard position > 0, line.count.isMultiple(of: 4),
+            ["=", "=="].contains(where: { line[digits.endIndex...].elementsEqual($0.utf8) })
+        else { return false }
+        let before: Int = lines[position - 1].trimmed.reversed().prefix(while: \.isBase64).count
+        let hasBothCases: Bool =
+            digits.contains { (0x61...0x7A).contains($0) } && digits.contains { (0x41...0x5A).contains($0) }
+        return line.count - digits.count == 2 ? before >= 8 : before >= 60 && hasBothCases
     }
 
     /// The last line of a key's base64 can end in `=`, and must not pass for a name.
@@ -79,6 +97,7 @@ struct EnvScanner {
 extension UInt8 {
     var isBlank: Bool { self == 0x20 || self == 0x09 }
     var isNameStart: Bool { (0x61...0x7A).contains(self | 0x20) || self == UInt8(ascii: "_") }
+    fileprivate var isBase64: Bool { (isNameByte && self != UInt8(ascii: "_")) || "+/".utf8.contains(self) }
     var isNameByte: Bool { isNameStart || (0x30...0x39).contains(self) }
 }
 

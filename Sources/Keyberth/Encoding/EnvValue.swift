@@ -13,6 +13,7 @@ struct EnvValue {
 
     private(set) var bytes: [UInt8] = []
     private(set) var looksExpandable: Bool = false
+    private(set) var endsAtComment: Bool = false
 
     /// `nextLine` gives the following lines, for as long as a quote is open.
     mutating func read(_ written: Line, isExported: Bool, nextLine: () -> Line?) throws(Doubt) {
@@ -36,13 +37,15 @@ struct EnvValue {
             written[$0] == UInt8(ascii: "#") && written[$0 - 1].isBlank
         }
         let text: Line = written[..<(comment ?? written.endIndex)].trimmed
-        if text.isEmpty, let comment, written[comment...].dropFirst().first?.isBlank == false {
+        let isInQuotes: Bool = !text.count { $0 == Self.double }.isMultiple(of: 2)
+        if let comment, isInQuotes || (text.isEmpty && written[comment...].dropFirst().first?.isBlank == false) {
             throw Doubt(reason: "has a # that may start its value or a comment. Put the value in single quotes.")
         }
         if let doubt = Self.doubt(aboutBare: text, isExported: isExported) {
             throw Doubt(reason: "\(doubt). Put the value in single quotes.")
         }
         bytes += text
+        endsAtComment = comment != nil
         looksExpandable = text.indices.contains { Self.startsExpansion(text[$0...]) }
     }
 

@@ -43,6 +43,14 @@ package struct Variables: FormatReader {
         -> Range<Int>
     {
         guard let start = lines.first?.span.lowerBound else { return 0..<0 }
+        if assignment.endsAtComment, let line = lines.first?.span,
+            let comment = line.dropFirst().first(where: {
+                text[$0] == UInt8(ascii: "#") && [0x20, 0x09].contains(text[$0 - 1])
+            })
+        {
+            // It stays in the file, since some readers take it for a part of the value.
+            return start..<comment
+        }
         var (low, high): (Int, Int) = (lines.startIndex, lines.endIndex - 1)
         while low < high {
             let middle: Int = (low + high) / 2

@@ -34,7 +34,9 @@ struct DockerHelper {
         switch call.operands[0] {
         case "get":
             let id: SecretID = try readRegistry()
-            guard let (user, secret) = try await credential(id, in: items()) else {
+            let stores: Stores = try await call.openStoresWithAnyOAuth()
+            guard let (user, secret) = try await credential(id, in: stores.secrets) else {
+                try await stores.requireUsableForCredentials()
                 try Console.print(Self.notFound)
                 throw Exit(code: .missing)
             }
@@ -44,12 +46,14 @@ struct DockerHelper {
             let id: SecretID = try readRegistry()
             try await items().remove(id)
         default:
-            let items: SecretItems = try await items()
+            let stores: Stores = try await call.openStoresWithAnyOAuth()
+            let items: SecretItems = stores.secrets
             var users: [JSON.Member] = []
             for listing in try await items.list(matching: SecretQuery(service: Self.service)) {
                 guard let found = try await credential(listing.id, in: items) else { continue }
                 users.append(JSON.Member(listing.id.account, found.user))
             }
+            if users.isEmpty { try await stores.requireUsableForCredentials() }
             try Console.print(JSON.object(users).text)
         }
     }

@@ -31,11 +31,14 @@ struct GitHelper {
             guard Text.nearMiss(of: action, among: Self.actions) != nil || Console.isTerminal(0) else { return }
             throw usageError("ACTION is one of: \(Self.actions.joined(separator: ", ")).")
         }
-        do { try await answer() } catch {
-            // git takes a helper that fails for one that has nothing, and would ask for a password.
-            if action == "get" { try? Console.print("quit=1") }
-            throw error
-        }
+        try await answer()
+    }
+
+    /// git takes a helper that fails for one that has nothing, and would ask for a password. The arguments are as they
+    /// were given, since the failure may be in them.
+    static func stopGit(ifAskedBy arguments: [String]) {
+        let isGit: Bool = zip(arguments, arguments.dropFirst()).contains { ($0, $1) == ("credential", "git") }
+        if isGit, arguments.contains("get"), !arguments.contains("--") { try? Console.print("quit=1") }
     }
 
     private func answer() async throws {
@@ -47,14 +50,15 @@ struct GitHelper {
         if let signIn, signIn.origin == request.origin.map(Self.withoutDefaultPort) {
             return try await answer(request, withTokenOf: signIn.account)
         }
-        let items: SecretItems = try await call.openStoresWithAnyOAuth().secrets
+        let stores: Stores = try await call.openStoresWithAnyOAuth()
+        let items: SecretItems = stores.secrets
         let id: SecretID = try SecretID(service: Self.service, account: url)
         switch action {
         case "get":
             let found: GitCredential? = try await stored(id, in: items).credentials.first {
                 $0.matches(request, in: "username") && !$0.hasExpired
             }
-            if let found { try Console.write(found.text) }
+            if let found { try Console.write(found.text) } else { try await stores.requireUsableForCredentials() }
         case "store":
             guard request["username"] != nil, request["password"] != nil else {
                 throw usageError("A credential needs a username and a password.")

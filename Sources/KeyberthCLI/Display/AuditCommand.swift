@@ -21,9 +21,11 @@ extension Command {
             let next: String =
                 moves
                 ? "They are now secrets of these names, and gone from the file."
-                : "--move puts them in the secret store."
+                : "--move puts them in the secret store, and takes each whole setting out of the file."
             Console.note(
-                found.isEmpty ? "Nothing looks like a credential." : "Credentials found: \(found.count). \(next)")
+                found.isEmpty
+                    ? "Nothing looks like a credential. Comments are not checked."
+                    : "Credentials found: \(found.count). \(next)")
         }
         if !moves, !found.isEmpty { throw Exit(code: .failure) }
     }

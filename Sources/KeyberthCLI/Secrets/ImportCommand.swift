@@ -20,12 +20,14 @@ extension Command {
         let assignments: [EnvFile.Assignment] = try readAssignments(from: call.operands[0])
         let items: SecretItems = try await call.secretItems(in: call.openStores())
         var (added, replaced, unchanged): ([String], [String], [String]) = ([], [], [])
+        var expiring: [String] = []
         var changes: [SecretItems.Replacement] = []
         for assignment in assignments {
             let id: SecretID = try call.secretID(assignment.name, in: items)
             var old: StoredSecret?
             do {
                 old = try await call.readSecret(id, from: items).get()
+                if old?.details.expiresAt != nil { expiring.append(assignment.name) }
                 if old?.value == assignment.value {
                     unchanged.append(assignment.name)
                     if options == SecretOptions() { continue }
@@ -52,7 +54,11 @@ extension Command {
         DeferredSignals.end()
         try outcome.get()
 
-        let warnings: [String] = warnings(about: assignments, in: items)
+        var warnings: [String] = warnings(about: assignments, in: items)
+        if !expiring.isEmpty {
+            warnings.append(
+                "The earlier expiry still holds for \(some(expiring)). `secret set --reset expiry` ends it.")
+        }
         if !call.wantsJSON { for warning in warnings { Console.note("keyberth: warning: \(warning)") } }
         try call.confirm(
             JSON([

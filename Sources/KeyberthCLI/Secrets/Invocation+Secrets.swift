@@ -25,6 +25,14 @@ extension Invocation {
     }
 }
 
+extension Stores {
+    /// Throws while a credential could be neither read nor saved. A tool that heard "none" would ask for a password.
+    func requireUsableForCredentials() async throws {
+        let state: LockState = try await lockState()
+        guard storage.details.protection.allowsReading(in: state) else { throw state.refusal.error }
+    }
+}
+
 extension SecretItems {
     func encodes(_ value: Secret) -> Bool { (store as? any EncodingStore)?.encodes(value) == true }
 
