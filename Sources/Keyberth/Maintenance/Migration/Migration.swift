@@ -19,6 +19,7 @@ struct Migration: Sendable {
             var report: MigrationReport = MigrationReport()
             let ticket: MigrationTicket? = try await withLock(of: target) {
                 guard let ticket = try await switchOver(report: &report) else { return nil }
+                try await carryLockOver()
                 try await target.storage.fence.move(from: .incoming, to: nil)
                 return ticket
             }
@@ -75,6 +76,15 @@ struct Migration: Sendable {
             // In a task of its own, because this one may be cancelled.
             _ = try? await Task { try await fence.move(from: .frozen, to: nil) }.value
             throw error
+        }
+    }
+
+    /// Each backend has its own lock. One that came while the data was copied must not be lifted by the switch.
+    private func carryLockOver() async throws {
+        switch try await Locking(source).state() {
+        case .unlocked: return
+        case .locked: try await Locking(target).lock()
+        default: try await Locking(target).lockAll()
         }
     }
 
