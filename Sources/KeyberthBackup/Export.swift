@@ -85,6 +85,12 @@ struct Export {
                 }
             }
         }
+        // What an erasure took meanwhile was passed over as missing, and the file must not pass for a whole one.
+        if counts.accounts + counts.items > 0,
+            try await (storage.store as? any KeySlotStore)?.keySlots().isEmpty == true
+        {
+            throw StoreError(.conflict, "The store was erased while it was being exported, so no file was written.")
+        }
         return draft
     }
 
