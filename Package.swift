@@ -121,7 +121,7 @@ let package: Package = Package(
         tests("FilesTests", ["KeyberthFiles"]),
         tests("OAuthTests", ["KeyberthOAuth"]),
         tests("ProviderTests", ["KeyberthOAuth"]),
-        tests("SessionTests", ["KeyberthOAuth", "KeyberthServer"]),
+        tests("SessionTests", ["KeyberthOAuth", "KeyberthServer", "KeyberthBackup"]),
         tests("MigrationTests", ["KeyberthBackup", "KeyberthFiles"]),
         tests("CostTests", ["KeyberthBackup", "KeyberthServer"]),
         tests("ServerTests", ["KeyberthServer", "KeyberthBackup"]),

@@ -83,7 +83,7 @@ struct Metered: Sendable {
     }
 }
 
-final class MeteredStorage: SealedStorage {
+final class MeteredStorage: ForwardingStorage {
     struct Cost: Equatable {
         var durableCommits = 0
         var queries = 0
@@ -108,7 +108,6 @@ final class MeteredStorage: SealedStorage {
 
     func holdCommits(until isOpen: @escaping @Sendable () -> Bool) { gate.withLock { $0.isOpen = isOpen } }
 
-    var name: String { base.name }
     var locks: any NamedLocks {
         cost.withLock { $0.locks += 1 }
         return base.locks
@@ -134,20 +133,6 @@ final class MeteredStorage: SealedStorage {
         let outcome = try await base.apply(batch, epoch: epoch)
         if outcome == .applied, !batch.allSatisfy(\.mayBeLost) { cost.withLock { $0.durableCommits += 1 } }
         return outcome
-    }
-
-    func header() async throws -> StoredHeader? { try await base.header() }
-    func erase() async throws { try await base.erase() }
-    func changeSignals() async throws -> ChangeSignals? { try await base.changeSignals() }
-
-    func replaceHeader(_ old: StoredHeader?, with new: StoredHeader) async throws -> Bool {
-        try await base.replaceHeader(old, with: new)
-    }
-
-    func rewriteAll(
-        from old: StoredHeader, to new: StoredHeader, _ transform: @escaping @Sendable (SealedRow) throws -> SealedRow
-    ) async throws -> Bool {
-        try await base.rewriteAll(from: old, to: new, transform)
     }
 }
 

@@ -32,7 +32,7 @@ import Testing
         let home = try await Household(withKeyring: true)
         let vault = try await home.file("vault")
         let round = [vault, try await home.file("secret-service"), try await home.file("postgres"), vault]
-        var random = Seeded(state: seed)
+        var random = SeededGenerator(state: seed)
         var truth: Truth = [:]
         let first = try await home.open(vault)
         for index in 0..<5 {
@@ -105,17 +105,5 @@ import Testing
         }
         // A kill may leave the ticket of the migration that brought the data.
         #expect(try await home.leftovers(in: source).filter { $0 != "target" } == [])
-    }
-}
-
-/// SplitMix64.
-private struct Seeded: RandomNumberGenerator {
-    var state: UInt64
-
-    mutating func next() -> UInt64 {
-        state &+= 0x9E37_79B9_7F4A_7C15
-        var mixed = (state ^ state >> 30) &* 0xBF58_476D_1CE4_E5B9
-        mixed = (mixed ^ mixed >> 27) &* 0x94D0_49BB_1331_11EB
-        return mixed ^ mixed >> 31
     }
 }

@@ -77,10 +77,6 @@ import Testing
         try await stores.sessions.save(session("old"), for: ada)
         let authority = TokenAuthority { _ in
             try await waitUntil("the freeze") { try await stores.storage.fence.state() == .frozen }
-            // Time enough for a migration that does not wait to get past this account.
-            try? await waitUntil("the switch", timeout: .seconds(2)) {
-                try await stores.storage.fence.state() != .frozen
-            }
             return session("new")
         }
         let manager = SessionManager(stores: stores, authority: authority)

@@ -63,10 +63,11 @@ import Testing
     @Test func aKilledWriterLeavesAWholeValueAndAllItAcknowledged() async throws {
         let store = try await sandbox.widgetStore()
         try await store.publish(number: -1, to: "bystander")
+        var random = SeededGenerator(state: 1)
         for _ in 0..<20 {
             let writer = try sandbox.startWorker("publish-numbers", "today", "1000000", "2000")
             try await waitUntil("a first publish") { !writer.output.isEmpty }
-            try await Task.sleep(for: .microseconds(.random(in: 0...5000)))
+            try await Task.sleep(for: .microseconds(.random(in: 0...5000, using: &random)))
             writer.kill()
             let acknowledged = try #require(writer.output.split(separator: "\n").last.flatMap { Int($0) })
             let found = try #require(try await store.numbered())

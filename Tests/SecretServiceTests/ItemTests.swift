@@ -85,12 +85,13 @@ struct ItemTests {
         let writer = try await desktop.open()
         let classes: [Protection] = [.whenUnlocked, .afterFirstUnlock]
         try await writer.put("\(classes[0])", "a", as: classes[0])
+        var random = SeededGenerator(state: 1)
         for _ in 0..<40 {
             // A cancelled task sends no further call, which is all that the keyring would see of a kill.
             let writing = Task {
                 while true { for protection in classes { try await writer.put("\(protection)", "a", as: protection) } }
             }
-            try await Task.sleep(for: .microseconds(.random(in: 0...15_000)))
+            try await Task.sleep(for: .microseconds(.random(in: 0...15_000, using: &random)))
             writing.cancel()
             await #expect(throws: CancellationError.self) { try await writing.value }
             let stored = try #require(try await desktop.store.read(id("a")).get())

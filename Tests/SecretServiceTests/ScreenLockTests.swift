@@ -2,12 +2,13 @@
 import Keyberth
 import KeyberthBus
 import KeyberthHarness
-import KeyberthLogind
 import KeyberthPreferences
 import KeyberthSystem
 import KeyberthTestSupport
 import KeyberthVault
 import Testing
+
+@testable import KeyberthLogind
 
 /// python3-dbusmock's logind, with the sessions "ours" and "theirs", on a bus of its own.
 private final class MockLogind {
@@ -156,17 +157,14 @@ struct ScreenLockTests {
     }
 
     @Test func unlockingTheScreenCancelsTheCountdown() async throws {
-        try await logind.start()
-        let stores = try await open(grace: .seconds(2))
-        try await following(stores) {
-            try await logind.setScreen(locked: true)
-            try await sleepAndWake(stores)
-            try await logind.setScreen(locked: false)
-            try await wait(for: .unlocked, of: stores)
-            // That nothing happens can only be seen by waiting.
-            try await Task.sleep(for: .milliseconds(2500))
-            #expect(try await stores.lockState() == .unlocked)
-        }
+        let stores = try await open(grace: .seconds(3600))
+        let policy = LockPolicy(stores) { Issue.record($0) }
+        await policy.hintIs(true)
+        let countdown = try #require(await policy.runningCountdown)
+        await policy.hintIs(false)
+        try #require(countdown.isCancelled)
+        await countdown.value
+        #expect(try await stores.lockState() == .unlocked)
     }
 
     @Test func aScreenThatIsLockedAlreadyAndARestartOfLogindAreNoticed() async throws {
@@ -283,5 +281,9 @@ struct ScreenLockTests {
         logind.bus.stop()
         #expect(try await complaint().hasPrefix("There is no system bus"))
     }
+}
+
+extension LockPolicy {
+    fileprivate var runningCountdown: Task<Void, Never>? { Mirror(reflecting: self).descendant("countdown") as? Task }
 }
 #endif

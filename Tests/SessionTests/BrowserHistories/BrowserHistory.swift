@@ -1,5 +1,6 @@
 import Foundation
 import KeyberthSealing
+import KeyberthTestSupport
 import KeyberthTesting
 
 @testable import Keyberth
@@ -61,7 +62,7 @@ final class BrowserHistory: @unchecked Sendable {
 
     func stores(of process: SimulatedProcess) async throws -> Stores {
         if let stores = process.opened?.stores { return stores }
-        let stores = try await open(SteppedStorage(process: process, base: base))
+        let stores = try await open(SteppedSharedStorage(process: process, base: base))
         var options = SessionManager.Options()
         options.worksInBackground = false
         process.opened = (stores, SessionManager(stores: stores, options: options))
@@ -138,7 +139,7 @@ final class BrowserHistory: @unchecked Sendable {
         let (operation, apply) = lateWrites.remove(at: roll(lateWrites.count))
         trace.append("a late write of \(operation.kind) lands")
         milestones.insert(.lateWrite)
-        try await apply()
+        do { try await apply() } catch is Refusal {}
         try await observe(after: operation)
     }
 

@@ -4,18 +4,18 @@ import KeyberthTesting
 
 /// The calls of the public API that a history makes.
 extension History {
-    private static let configuration = Result { try InMemoryBackend().configuration() }
-
     func perform(_ operation: Operation, in process: SimulatedProcess) async {
         do {
+            if operation.kind == .migrate { return try await migrate(in: process) }
             let (stores, manager) = if let opened = process.opened { opened } else { try await open(process) }
-            let pending = try await call(operation, stores, manager)
+            let pending = try await call(operation, in: process, stores, manager)
             if !process.isDead { try operation.acknowledge(snapshotsAreGone: pending?.isEmpty == true) }
         } catch let violation as Violation {
             if !process.isDead { operation.violation = violation }
         } catch let error as StoreError {
-            let excusable: [StoreError.Code] = [.unreachable, .timedOut, .locked, .beforeFirstUnlock]
-            if !excusable.contains(error.code), !(error.code == .signedOut && operation.kind == .publish) {
+            // An app that is told so starts again with the new configuration.
+            if error.code == .migrated { process.opened = nil }
+            if !isExcusable(error.code, of: operation, in: process) {
                 operation.violation = Violation(description: "It threw \(error.code): \(error)")
             }
         } catch {
@@ -24,9 +24,25 @@ extension History {
         if let grant = operation.grant { operation.account.offered.insert(grant) }
     }
 
+    private func isExcusable(_ code: StoreError.Code, of operation: Operation, in process: SimulatedProcess) -> Bool {
+        switch code {
+        case .unreachable, .timedOut, .locked, .beforeFirstUnlock: return true
+        case .signedOut: return operation.kind == .publish
+        case .migrated:
+            if operation.grant != nil || operation.leaving != nil { milestones.insert(.writeMetTheSwitch) }
+            return hasSwitched && operation.kind != .migrate
+        case .configuration where hasSwitched && process.opened?.stores.configuration.sessions.backend != "target":
+            return true
+        case .configuration:
+            milestones.insert(.providerLacking)
+            return operation.kind == .token && providers(of: process).count == 1
+                && operation.seen.contains { server.issuers[$0]?.contains("work") == true }
+        default: return false
+        }
+    }
+
     /// With all work finished, the store holds the current sessions and nothing else.
     func checkRemains() async throws {
-        let stores = ground.stores
         for account in accounts {
             let records = try await stores.storage.store.list(service: nil, account: account.id.description)
                 .filter { $0.id.generation != nil }
@@ -38,21 +54,28 @@ extension History {
             }
             try require(!server.revoked.contains(account.lastSeen?.grant ?? -1), "A live grant was revoked.")
         }
+        try require(home == ground.sites.count - 1, "The migration is unfinished.")
         try require(mustBeRevoked.isSubset(of: server.revoked), "A grant was signed out but never revoked.")
     }
 
     /// Returns the work that is left, if the call tells.
-    private func call(_ operation: Operation, _ stores: Stores, _ manager: SessionManager) async throws
+    private func call(_ operation: Operation, in process: SimulatedProcess, _ stores: Stores, _ manager: SessionManager)
+        async throws
         -> [PendingWork]?
     {
         let account = operation.account
         let first = Token(grant: operation.grant ?? 0, serial: 0).secret
         let session = AuthSession(accessToken: first, refreshToken: first, expiresAt: clock.now + [0, 3600][roll(2)])
+        let (provider, issuer) = providers(of: process).sorted(by: <)[roll(providers(of: process).count)]
+        // A save keeps the issuer of the session that it finds.
+        if let grant = operation.grant {
+            server.issuers[grant] = operation.kind == .save ? ["home", "work"] : [issuer]
+        }
         switch operation.kind {
-        case .signIn: try await manager.signIn(session, as: account.id)
+        case .signIn: try await manager.signIn(session, as: account.id, provider: provider)
         case .save: try await stores.sessions.save(session, for: account.id)
         case .switchAccount:
-            try await manager.signIn(session, as: account.id, replacing: operation.leaving?.id)
+            try await manager.signIn(session, as: account.id, provider: provider, replacing: operation.leaving?.id)
             return []
         case .signOut: return try await manager.signOut(account.id)
         case .remove: try await stores.sessions.remove(account.id)
@@ -71,75 +94,37 @@ extension History {
             try await stores.snapshots.publish(WidgetSnapshot(state: .loading, owner: owner), to: account.widget)
         case .finishWork: try await manager.finishPendingWork()
         case .prune: try await manager.prune()
+        case .export: try await export(account, from: stores.storage)
+        case .restore: if let backup = operation.backup { try await restore(backup, of: account, to: stores.storage) }
+        case .migrate: break
         }
         return nil
     }
 
-    private func open(_ process: SimulatedProcess) async throws -> (Stores, SessionManager) {
-        var configuration = try Self.configuration.get()
+    func configuration(of site: Int) -> StoreConfiguration {
+        var configuration = ground.sites[site].configuration
         configuration.sessions.protection = protection
         configuration.timeout = .seconds(600)
         configuration.now = { [clock] in clock.now }
-        let store: any SecretStore =
-            ground.batching.map { SteppedBatchingStore(process: process, batching: $0) }
-            ?? SteppedStore(
-                process: process, base: ground.stores.storage.store, baseJournal: ground.stores.storage.journal)
-        let snapshots = SteppedSnapshots(process: process, base: ground.stores.snapshots, listed: accounts[0].widget)
-        let stores = try await Stores.open(
-            configuration,
-            plugins: [
-                StorePlugin(name: "memory") { _ in store },
-                StorePlugin(name: "memory-snapshots", refusingSecretsBecause: "") { _ in snapshots },
-            ])
+        return configuration
+    }
+
+    func plugins(of process: SimulatedProcess) -> [StorePlugin] {
+        let snapshots = SteppedSnapshots(process: process, base: stores.snapshots, listed: accounts[0].widget)
+        return ground.sites.map { $0.plugin(process) }
+            + [StorePlugin(name: "memory-snapshots", refusingSecretsBecause: "") { _ in snapshots }]
+    }
+
+    private func open(_ process: SimulatedProcess) async throws -> (Stores, SessionManager) {
+        let stores = try await Stores.open(configuration(of: hasSwitched ? 1 : 0), plugins: plugins(of: process))
         var options = SessionManager.Options()
         options.worksInBackground = false
         options.cleanupWidth = 1
         options.serverTimeout = .seconds(600)
         options.retention = .zero
         options.pauseScale = 0
-        let authority = TokenAuthority(
-            refresh: { try await self.refresh($0, in: process) }, revoke: { try await self.revoke($0, in: process) })
-        let manager = SessionManager(stores: stores, authority: authority, options: options)
+        let manager = SessionManager(stores: stores, providers: authorities(of: process), options: options)
         process.opened = (stores, manager)
         return (stores, manager)
-    }
-
-    private func refresh(_ session: AuthSession, in process: SimulatedProcess) async throws -> AuthSession {
-        let token = Token(session.refreshToken)
-        let next = try await process.perform(.request) { [self] in
-            do {
-                let stored = process.operation?.account.lastSeen
-                try require(
-                    !server.rotates || stored?.grant != token.grant || stored?.serial ?? 0 <= token.serial,
-                    "An old refresh token was sent while a newer one is stored.")
-                if server.rotates, token.serial < server.serials[token.grant] ?? 0 {
-                    milestones.insert(.reuseAfterCrash)
-                }
-                let next = try server.refresh(token)
-                process.operation?.unsavedGrant = next?.grant
-                return next
-            } catch let violation as Violation {
-                process.operation?.violation = violation
-                throw violation
-            }
-        }
-        try await process.perform(.reply) {}
-        milestones.insert(next == nil ? .rejection : .refresh)
-        guard let next else {
-            process.operation?.rejectedGrant = token.grant
-            throw StoreError(.rejected, "The grant has ended.")
-        }
-        return AuthSession(
-            accessToken: next.secret, refreshToken: server.rotates ? next.secret : nil, expiresAt: clock.now + 3600)
-    }
-
-    private func revoke(_ session: AuthSession, in process: SimulatedProcess) async throws {
-        try await process.perform(.request) { [self] in
-            let grant = Token(session.refreshToken).grant
-            milestones.insert(.revocation)
-            server.revoked.insert(grant)
-            server.dead.insert(grant)
-            for account in accounts { account.ended.insert(grant) }
-        }
     }
 }

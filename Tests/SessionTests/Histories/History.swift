@@ -1,32 +1,15 @@
 import Foundation
 import Keyberth
+import KeyberthTestSupport
 import KeyberthTesting
-
-/// The stores that a history runs on, and how to lock them.
-struct Ground: Sendable {
-    let stores: Stores
-    /// Nil has the processes apply their changes one by one.
-    let batching: (any BatchingStore)?
-    let setLockState: @Sendable (LockState) async throws -> Void
-}
-
-/// SplitMix64, so that a seed gives the same history everywhere.
-struct SeededGenerator: RandomNumberGenerator {
-    var state: UInt64
-
-    mutating func next() -> UInt64 {
-        state &+= 0x9E37_79B9_7F4A_7C15
-        var bits = (state ^ state >> 30) &* 0xBF58_476D_1CE4_E5B9
-        bits = (bits ^ bits >> 27) &* 0x94D0_49BB_1331_11EB
-        return bits ^ bits >> 31
-    }
-}
 
 /// One random interleaving of three processes' operations on two accounts, checked against the model at each step.
 final class History: @unchecked Sendable {
     /// What a history got round to, so that a test can tell that the hard cases occur.
     enum Milestone: CaseIterable {
         case refresh, refreshWhileLocked, rejection, reuseAfterCrash, revocation, lateWrite, signOutDuringRefresh
+        case secondProvider, providerLacking, imported, importAfterSignOut
+        case cachedRead, changeDuringMigration, writeMetTheSwitch, killedMigration
     }
 
     let ground: Ground
@@ -36,6 +19,8 @@ final class History: @unchecked Sendable {
     let protection: Protection
     var random: SeededGenerator
     var lockState = LockState.unlocked
+    /// The site that has the data, and whether the first one has given it up.
+    var (home, hasSwitched) = (0, false)
     var mustBeRevoked: Set<Int> = []
     var milestones: Set<Milestone> = []
     private(set) var trace: [String] = []
@@ -51,11 +36,13 @@ final class History: @unchecked Sendable {
         self.ground = ground
         var random = SeededGenerator(state: seed)
         server = ModelServer(rotates: random.next() % 4 > 0)
-        accounts = try ["ada", "bob"].map { try AccountModel("\($0)\(seed)") }
+        accounts = try ["ada", "bob"].prefix(ground.hasOneAccount ? 1 : 2).map { try AccountModel("\($0)\(seed)") }
         protection = [.afterFirstUnlock, .whenUnlocked][Int(random.next() % 2)]
         faultPercent = [0, 3, 12][Int(random.next() % 3)]
         self.random = random
     }
+
+    var stores: Stores { ground.sites[home].stores }
 
     func roll(_ sides: Int) -> Int { Int(random.next() % UInt64(sides)) }
 
@@ -91,8 +78,7 @@ final class History: @unchecked Sendable {
             try await landLateWrite()
         default:
             if process.nextCall == nil {
-                let kinds = Operation.Kind.allCases + [.token, .token, .token, .token, .signOut]
-                try await begin(kinds[roll(kinds.count)], on: accounts[roll(5) / 4], in: process)
+                try await begin(nextKind(), on: accounts[roll(5) / 4 % accounts.count], in: process)
             }
             // Runs of very different lengths let one operation slip wholly between two steps of another.
             for _ in 0..<[1, 2, 4, 8, 30][roll(5)] where process.nextCall != nil {
@@ -101,6 +87,16 @@ final class History: @unchecked Sendable {
             }
         }
     }
+
+    private func nextKind() -> Operation.Kind {
+        if ground.migrates, !isMigrating, roll(home == 0 ? 4 : 20) == 0 { return .migrate }
+        let kinds = (Operation.Kind.allCases + [.token, .token, .token, .token, .signOut]).filter {
+            $0 != .migrate && ($0 != .switchAccount || accounts.count > 1)
+        }
+        return kinds[roll(kinds.count)]
+    }
+
+    private var isMigrating: Bool { processes.contains { $0.nextCall != nil && $0.operation?.kind == .migrate } }
 
     /// Lets everything finish with no more faults, and checks what is left.
     private func settle() async throws {
@@ -112,6 +108,12 @@ final class History: @unchecked Sendable {
         }
         try require(processes.allSatisfy { $0.nextCall == nil }, "An operation does not end.")
         while !lateWrites.isEmpty { try await landLateWrite() }
+        if ground.migrates {
+            try await complete(.migrate, on: accounts[0], in: processes[0])
+            for process in processes where process.opened?.stores.configuration.sessions.backend != "target" {
+                process.opened = nil
+            }
+        }
         for process in processes where process.opened != nil || process === processes[0] {
             try await complete(.finishWork, on: accounts[0], in: process)
         }
@@ -130,11 +132,14 @@ final class History: @unchecked Sendable {
     private func begin(_ kind: Operation.Kind, on account: AccountModel, in process: SimulatedProcess) async throws {
         grants += 1
         let operation = Operation(
-            kind, account: account, other: accounts[account === accounts[0] ? 1 : 0], grant: grants,
+            kind, account: account, other: accounts.first { $0 !== account } ?? account, grant: grants,
             stillLanding: Set(lateWrites.compactMap(\.operation.grant)))
+        if kind == .restore { operation.backup = backup(of: account, grant: grants) }
         trace.append("\(process.name) begins \(kind) of \(account.id) \(operation.grant.map { "as \($0)" } ?? "")")
         process.operation = operation
         await process.start { await self.perform(operation, in: process) }
+        if let violation = operation.violation { throw violation }
+        if kind == .read || kind == .token, process.nextCall == nil { milestones.insert(.cachedRead) }
     }
 
     private func step(_ process: SimulatedProcess) async throws {
@@ -150,6 +155,7 @@ final class History: @unchecked Sendable {
         if call.isChange { allowEffects(of: operation) }
         let before = operation.account.possible.subtracting([Token.signedOut])
         let wasSure = operation.account.lastSeen.map { before == [$0.grant] } == true && lockState == .unlocked
+        if call.isChange, isMigrating, operation.kind != .migrate { milestones.insert(.changeDuringMigration) }
         await process.step(fate)
         if call == .write || call == .commitWithWrite, process.didApply, operation.unsavedGrant.take() != nil,
             lockState != .unlocked
@@ -198,6 +204,7 @@ final class History: @unchecked Sendable {
         let process = processes[index]
         trace.append("\(process.name) is killed")
         if let grant = process.operation?.unsavedGrant { server.excused.insert(grant) }
+        if process.nextCall != nil, process.operation?.kind == .migrate { milestones.insert(.killedMigration) }
         await process.kill()
         processes[index] = SimulatedProcess(name: process.name)
     }
@@ -205,21 +212,22 @@ final class History: @unchecked Sendable {
     private func setLockState(_ state: LockState) async throws {
         guard state != lockState else { return }
         trace.append("the store is \(state)")
-        try await ground.setLockState(state)
+        for site in ground.sites { try await site.setLockState(state) }
         lockState = state
         try await observe()
     }
 
     private func observe() async throws {
+        guard try await findData() else { return }
         for account in accounts {
-            switch try await ground.stores.sessions.read(account.id) {
+            switch try await stores.sessions.read(account.id) {
             case .value(let session): try account.observe(Token(session.accessToken))
             case .missing: try account.observe(nil)
             case .temporarilyUnavailable(let reason):
                 try require(reason.needsUnlock && lockState != .unlocked, "\(account.id) is \(reason).")
             }
             guard !account.endedOwners.isEmpty,
-                case .value(let snapshot) = try await ground.stores.snapshots.read(account.widget),
+                case .value(let snapshot) = try await stores.snapshots.read(account.widget),
                 let owner = snapshot.owner
             else { continue }
             try require(!account.endedOwners.contains(owner), "A snapshot of \(account.id) outlived its session.")

@@ -37,6 +37,7 @@ final class AccountModel: @unchecked Sendable {
     /// The grants whose sign-in or save has returned, in whatever way.
     var offered: Set<Int> = []
     var lastSeen: Token?
+    var backups: [Backup] = []
     var owners: Set<SnapshotOwner> = []
     var endedOwners: Set<SnapshotOwner> = []
 
@@ -65,7 +66,8 @@ final class AccountModel: @unchecked Sendable {
 /// One call of the public API, and what it entitles the model to expect.
 final class Operation: @unchecked Sendable {
     enum Kind: CaseIterable {
-        case signIn, save, switchAccount, signOut, remove, token, read, publish, finishWork, prune
+        case signIn, save, switchAccount, signOut, remove, token, read, publish, finishWork, prune, export, restore,
+            migrate
     }
 
     let kind: Kind
@@ -81,6 +83,8 @@ final class Operation: @unchecked Sendable {
     let tokenAtStart: Token?
     /// Everything that the account may have held while this ran.
     var seen: Set<Int>
+    /// What it imports, if anything.
+    var backup: Backup?
     var overlapsAnEnding = false
     var rejectedGrant: Int?
     /// The grant of a rotated token that exists only in this process.
@@ -102,6 +106,8 @@ final class Operation: @unchecked Sendable {
     /// Allows what its next write may do, and returns the account that it may sign out.
     func allowEffects() -> AccountModel? {
         if let grant { account.possible.insert(grant) }
+        // An import replaces no session. What has ended stays barred, whatever is possible.
+        if let backup, account.possible.contains(Token.signedOut) { account.possible.insert(backup.grant) }
         let ending = rejectedGrant.map(account.possible.contains) == true ? account : leaving
         ending?.possible.insert(Token.signedOut)
         return ending
@@ -131,8 +137,15 @@ final class ModelServer: @unchecked Sendable {
     var revoked: Set<Int> = []
     /// The grants whose newest token a crash or a failure has cost. Only their old one may be used again.
     var excused: Set<Int> = []
+    /// The servers that each grant's tokens may go to. Once one has had them, it is the only one.
+    var issuers: [Int: Set<String>] = [:]
 
     init(rotates: Bool) { self.rotates = rotates }
+
+    func receive(_ token: Token, at issuer: String) throws {
+        try require(issuers[token.grant]?.contains(issuer) == true, "The token \(token) was sent to \(issuer).")
+        issuers[token.grant] = [issuer]
+    }
 
     /// Returns nil for a rejection.
     func refresh(_ token: Token) throws -> Token? {

@@ -62,10 +62,19 @@ final class SimulatedProcess: @unchecked Sendable {
         opened = nil
     }
 
+    /// Each try is a step.
+    func lock(_ name: String, of locks: any NamedLocks, waiting timeout: Duration) async throws -> (any HeldLock)? {
+        while true {
+            let held = try await perform(.lock) { try await locks.lock(name, waiting: .zero) }
+            if held != nil || timeout == .zero { return held }
+        }
+    }
+
     func perform<Value>(_ call: Call, _ body: @escaping @Sendable () async throws -> Value) async throws -> Value {
         // A snapshot store consults the journal under its own lock. That is all one step.
         if isInsideCall { return try await body() }
         if isDead { throw CancellationError() }
+        precondition(waiter == nil, "A process of a history makes one call at a time.")
         let fate = await withUnsafeContinuation { waiter in
             self.waiter = waiter
             nextCall = call

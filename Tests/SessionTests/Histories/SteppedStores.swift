@@ -5,6 +5,7 @@ protocol Stepped: LockedWritingStore, SessionShortcut, VolatileStore, SessionJou
     var process: SimulatedProcess { get }
     var base: any SecretStore { get }
     var baseJournal: any SessionJournal { get }
+    var mayMigrate: Bool { get }
 }
 
 /// It takes a use case's changes one by one.
@@ -12,14 +13,14 @@ struct SteppedStore: Stepped {
     let process: SimulatedProcess
     let base: any SecretStore
     let baseJournal: any SessionJournal
+    let mayMigrate: Bool
 }
 
 /// It takes them in one commit.
 struct SteppedBatchingStore: Stepped, BatchingStore {
-    private struct Conflict: Error {}
-
     let process: SimulatedProcess
     let batching: any BatchingStore
+    let mayMigrate: Bool
 
     var base: any SecretStore { batching }
     var baseJournal: any SessionJournal { batching.journal }
@@ -31,10 +32,10 @@ struct SteppedBatchingStore: Stepped, BatchingStore {
     func apply(_ batch: StoreBatch) async throws -> Bool {
         do {
             try await process.perform(batch.records.contains { $0.content != nil } ? .commitWithWrite : .journalWrite) {
-                guard try await batching.apply(batch) else { throw Conflict() }
+                guard try await batching.apply(batch) else { throw Refusal() }
             }
             return true
-        } catch is Conflict {
+        } catch is Refusal {
             return false
         }
     }
@@ -80,8 +81,8 @@ extension Stepped {
     }
 
     func entry(for account: AccountID) async throws -> JournalEntry? {
-        // No history migrates, so looking for a migration is not worth a step.
-        if account == .store { return nil }
+        // Where nothing migrates, looking for a migration is not worth a step.
+        if account == .store, !mayMigrate { return nil }
         return try await process.perform(.read) { try await baseJournal.entry(for: account) }
     }
 
@@ -94,10 +95,7 @@ extension Stepped {
     }
 
     func lock(_ name: String, waiting timeout: Duration) async throws -> (any HeldLock)? {
-        while true {
-            let held = try await process.perform(.lock) { try await baseJournal.lock(name, waiting: .zero) }
-            if held != nil || timeout == .zero { return held }
-        }
+        try await process.lock(name, of: baseJournal, waiting: timeout)
     }
 }
 

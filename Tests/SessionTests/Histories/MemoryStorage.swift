@@ -8,13 +8,19 @@ final class MemoryStorage: EventStorage, @unchecked Sendable {
     let locks: any NamedLocks = InMemoryJournal()
     private var stored: StoredHeader?
     private var table: [[UInt8]: SealedRow] = [:]
+    private var headerVersion: UInt64 = 0
+    private var versions: [[UInt8]: UInt64] = [:]
     private var log: [StoredEvent] = []
+
+    /// For the processes that cache rows. The history itself reads past every cache.
+    func version(ofAccount hash: [UInt8]?) -> UInt64? { headerVersion << 32 | (hash.flatMap { versions[$0] } ?? 0) }
 
     func header() -> StoredHeader? { stored }
 
     func replaceHeader(_ old: StoredHeader?, with new: StoredHeader) -> Bool {
         guard stored == old else { return false }
         stored = new
+        headerVersion += 1
         return true
     }
 
@@ -38,7 +44,10 @@ final class MemoryStorage: EventStorage, @unchecked Sendable {
         guard batch.allSatisfy({ $0.expectedVersion == nil || $0.expectedVersion == table[$0.id]?.version ?? 0 }) else {
             return .conflict
         }
-        for change in batch { table[change.id] = change.row }
+        for change in batch {
+            table[change.id] = change.row
+            versions[change.account, default: 0] += 1
+        }
         for event in batch.flatMap(\.events) { log.append(StoredEvent(position: Int64(log.count + 1), bytes: event)) }
         return .applied
     }
@@ -55,47 +64,4 @@ final class MemoryStorage: EventStorage, @unchecked Sendable {
     ) throws -> Bool { throw unused }
 
     private var unused: Violation { Violation(description: "No history does that.") }
-}
-
-/// A storage in which each call of one process is a step of the history.
-struct SteppedStorage: EventStorage, NamedLocks {
-    let process: SimulatedProcess
-    let base: any EventStorage
-
-    var name: String { base.name }
-    var locks: any NamedLocks { self }
-
-    func rows(_ query: RowQuery) async throws -> RowSet {
-        try await process.perform(.read) { try await base.rows(query) }
-    }
-
-    func apply(_ batch: [RowChange], epoch: Int64) async throws -> RowChange.Outcome {
-        try await process.perform(.commitWithWrite) { try await base.apply(batch, epoch: epoch) }
-    }
-
-    func lock(_ name: String, waiting timeout: Duration) async throws -> (any HeldLock)? {
-        while true {
-            let held = try await process.perform(.lock) { try await base.locks.lock(name, waiting: .zero) }
-            if held != nil || timeout == .zero { return held }
-        }
-    }
-
-    func header() async throws -> StoredHeader? { try await base.header() }
-    func lastEventPosition() async throws -> Int64 { try await base.lastEventPosition() }
-    func removeEvents(through position: Int64) async throws { try await base.removeEvents(through: position) }
-    func erase() async throws { try await base.erase() }
-
-    func events(from position: Int64, limit: Int) async throws -> [StoredEvent] {
-        try await base.events(from: position, limit: limit)
-    }
-
-    func replaceHeader(_ old: StoredHeader?, with new: StoredHeader) async throws -> Bool {
-        try await base.replaceHeader(old, with: new)
-    }
-
-    func rewriteAll(
-        from old: StoredHeader, to new: StoredHeader, _ transform: @escaping @Sendable (SealedRow) throws -> SealedRow
-    ) async throws -> Bool {
-        try await base.rewriteAll(from: old, to: new, transform)
-    }
 }
