@@ -20,7 +20,7 @@ package struct PendingSignIn: Sendable {
         self.verifier = verifier
     }
 
-    private init(decoding stored: Secret) throws {
+    init(decoding stored: Secret) throws {
         var reader: RecordReader = RecordReader(stored, of: "pending sign-in")
         try reader.version()
         account = try AccountID(reader.text())

@@ -64,7 +64,7 @@ final class LoopbackListener: Sendable {
                     open.append((connection, head))
                     continue
                 }
-                if let callback = callback(in: head), Secret(callback["state"] ?? "") == Secret(state) {
+                if let callback = Self.callback(in: head, at: path), Secret(callback["state"] ?? "") == Secret(state) {
                     return Visit(callback: callback, connection: connection)
                 }
                 Self.send(.unknown, over: connection)
@@ -73,7 +73,7 @@ final class LoopbackListener: Sendable {
         }
     }
 
-    private func callback(in head: [UInt8]) -> Callback? {
+    static func callback(in head: [UInt8], at path: String) -> Callback? {
         let words: [Substring] = String(decoding: head.prefix { $0 != 0x0D }, as: UTF8.self).split(separator: " ")
         guard words.count == 3, words[0] == "GET", words[1].hasPrefix("\(path)?") else { return nil }
         return Callback(String(words[1].dropFirst(path.count + 1)))

@@ -55,12 +55,12 @@ final class EventFile: Sendable {
         LoggedEvent(position: (last?.position ?? 0) + 1, mark: .random(in: 1 ... .max), record: EventRecord(event))
     }
 
-    private static func line(of event: LoggedEvent) -> [UInt8] {
+    static func line(of event: LoggedEvent) -> [UInt8] {
         Array("\(event.position) \(String(event.mark, radix: 16)) ".utf8) + (event.record?.encoded ?? []) + [0x0A]
     }
 
     /// A line without its end is still being written, or never was.
-    private static func events(in bytes: [UInt8]) -> [LoggedEvent] {
+    static func events(in bytes: [UInt8]) -> [LoggedEvent] {
         bytes.split(separator: 0x0A, omittingEmptySubsequences: false).dropLast().compactMap(event)
     }
 
