@@ -90,13 +90,13 @@ struct DockerHelper {
         return try Self.id(of: url)
     }
 
-    private static func id(of url: String) throws -> SecretID {
+    static func id(of url: String) throws -> SecretID {
         let words: [Substring] = url.split(whereSeparator: \.isWhitespace)
         guard words.count == 1 else { throw usageError("The registry's address is missing, or is not one word.") }
         return try SecretID(service: service, account: String(words[0]))
     }
 
-    private static func parts(of json: JSON) -> (user: JSON, secret: JSON)? {
+    static func parts(of json: JSON) -> (user: JSON, secret: JSON)? {
         guard let user = json["Username"]?.string, let secret = json["Secret"]?.string else { return nil }
         return (.string(user), .string(secret))
     }
