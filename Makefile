@@ -10,6 +10,8 @@ SWIFT_FLAGS ?=
 TEST_FLAGS ?=
 BENCH_FLAGS ?=
 FUZZ_SECONDS ?= 15
+SOAK_KILLS ?= 10000
+POWER_CUTS ?= 1000
 # Many tests start daemons, so only so many run at once.
 TEST_WIDTH ?= $(shell echo $$((2 * $$(nproc))))
 
@@ -22,7 +24,7 @@ FUZZ := --scratch-path .build/fuzz -c release -Xswiftc -sanitize=fuzzer,address 
 TEST := SWT_EXPERIMENTAL_MAXIMUM_PARALLELIZATION_WIDTH=$(TEST_WIDTH) swift test --skip-build --disable-xctest
 SWIFT_SOURCES := Package.swift Sources Plugins Benchmarks Tests Examples Fuzz scripts
 
-.PHONY: build test demo bench soak soak-refresh soak-fleet fuzz asan lint format docs install uninstall dist clean help
+.PHONY: build test demo bench soak power-cuts soak-refresh soak-fleet fuzz asan lint format docs install uninstall dist clean help
 .PHONY: test-products release-products
 .NOTPARALLEL:
 
@@ -45,8 +47,11 @@ bench: ## Run the whole benchmark, and write .build/benchmark.html and .build/be
 	@# Not echoed, because the flags may hold a password.
 	@$(BIN)/keyberth-bench --html .build/benchmark.html --json .build/benchmark.json $(BENCH_FLAGS)
 
-soak: test-products ## Kill writers 1,000 times on each local backend
-	KEYBERTH_SOAK_KILLS=1000 $(TEST) $(SWIFT_FLAGS) --filter VaultTests.SoakTests
+soak: test-products ## Kill writers SOAK_KILLS times, spread over the backends
+	KEYBERTH_SOAK_KILLS=$(SOAK_KILLS) $(TEST) $(SWIFT_FLAGS) --filter VaultTests.SoakTests
+
+power-cuts: test-products ## As root, cut the power to writers POWER_CUTS times on each of ext4 and XFS
+	KEYBERTH_POWER_CUTS=$(POWER_CUTS) $(TEST) $(SWIFT_FLAGS) --filter VaultTests.PowerCutTests
 
 soak-refresh: test-products ## Signal, pause and cut off refreshing commands 300 times, on the vault and PostgreSQL
 	KEYBERTH_SOAK_DISTURBANCES=300 $(TEST) $(SWIFT_FLAGS) --filter RefreshSoakTests
@@ -59,6 +64,7 @@ soak-fleet: build ## Load two replicas of Examples/Shop while one is killed, Pos
 fuzz: ## Fuzz each parser for FUZZ_SECONDS, or only those in FUZZ_TARGETS
 	@$(SETUP) build
 	swift build $(FUZZ) --target KeyberthCommand
+	swift build $(FUZZ) --target KeyberthServer
 	scripts/fuzz.sh .build/fuzz/release $(FUZZ_SECONDS) $(FUZZ_TARGETS)
 
 # This looks for bad accesses to memory. Leak detection is off.

@@ -110,7 +110,7 @@ let package: Package = Package(
             path: "Tests/Support"),
         .executableTarget(
             name: "KeyberthTestWorker",
-            dependencies: domain + plugins + ["KeyberthFiles", "KeyberthOAuth", "KeyberthServer"],
+            dependencies: domain + plugins + ["KeyberthBackup", "KeyberthFiles", "KeyberthOAuth", "KeyberthServer"],
             path: "Tests/Worker"),
         tests("KeyberthTests"),
         tests("VaultTests"),

@@ -17,7 +17,7 @@ bench=("${services[@]}" postgresql)
 test=("${release[@]}" "${services[@]}" postgresql pgbouncer keepassxc libkf5wallet-bin libqca-qt5-2-plugins
     polkitd fprintd libpam-fprintd xdg-dbus-proxy xdg-desktop-portal
     binutils direnv fish git groff-base msmtp systemd zsh
-    bindfs btrfs-progs bubblewrap jq mount openssl rsync util-linux
+    bindfs btrfs-progs bubblewrap e2fsprogs eatmydata jq mount openssl rsync util-linux xfsprogs
     python3-authlib python3-dbus python3-dbusmock python3-flask python3-gi python3-keyring python3-pykeepass
     python3-secretstorage python3-venv chromium chromium-driver python3-selenium)
 check=("${build[@]}" git python3 libhiredis-dev redis-server chromium chromium-driver python3-selenium)

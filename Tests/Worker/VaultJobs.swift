@@ -8,7 +8,7 @@ import KeyberthVault
 
 let vaultJobs: [String: Job] = [
     "obey": obey, "count-up": countUp, "die-after-commit": dieAfterCommit, "rekey-and-die": rekeyAndDie,
-    "without-kernel-keyring": withoutKernelKeyring, "soak": soak, "remove-and-end": removeAndEnd,
+    "without-kernel-keyring": withoutKernelKeyring, "remove-and-end": removeAndEnd,
 ]
 
 private func openVault() async throws -> Stores {

@@ -1,145 +1,134 @@
 import Foundation
-import Keyberth
 import KeyberthHarness
 import KeyberthTestSupport
 import Testing
 
-/// Kills workers on one long-lived store, and checks after each kill that it holds what they acknowledged.
+/// Interrupts workers on one long-lived store, and checks each time that it holds what they acknowledged.
+///
+/// With a disk, the store is on it and an interruption is a power cut. Without one, it is a kill.
 struct SoakRun {
-    enum Subject: CaseIterable { case vault, keyring, preferences }
-
+    private let subject: SoakSubject
     private let running: RunningBackend
-    private let plan: [String]
-    /// The subject's configuration file, and the one that migrations go to and come back from.
+    private let disk: LoopDisk?
     private let places: [String]
-    private var place = 0
-    private var random: UInt64
-    /// The number that each key must hold. Zero, or no entry, means nothing.
-    private var model: [String: Int] = [:]
-    /// For each activity, the span within which the kill comes. It follows the machine's speed.
+    private var random: SoakRandom
+    private var model = SoakModel()
+    /// For each activity, the span within which the interruption comes. It follows the machine's speed.
     private var windows: [String: Double] = [:]
-    private var kills: [String: Int] = [:]
+    private var rounds: [String: Int] = [:]
+    private var turn = 0
     private var acknowledged = 0
     private var applied = 0
     private(set) var interrupted = 0
+    /// The command that the interrupted workers run under.
+    var wrapper: [String] = []
 
-    init(_ subject: Subject, seed: Int) async throws {
+    init(_ subject: SoakSubject, on disk: LoopDisk? = nil, seed: Int) async throws {
+        (self.subject, self.disk, random) = (subject, disk, SoakRandom(seed: seed))
         running = try await Backend.keyring.start()
-        random = UInt64(seed)
-        let backends: [(sessions: String, snapshots: String)]
-        switch subject {
-        case .vault:
-            backends = [("vault", "vault"), ("secret-service", "preferences")]
-            plan = ["writes", "sign-out", "rekey"]
-        case .keyring:
-            backends = [("secret-service", "secret-service"), ("vault", "preferences")]
-            plan = ["writes", "sign-out"]
-        case .preferences:
-            backends = [("vault", "preferences"), ("secret-service", "vault")]
-            plan = ["publishes", "sign-out"]
+        if let disk {
+            running.sandbox.setEnvironment([
+                "XDG_DATA_HOME": "\(disk.path)/data", "XDG_STATE_HOME": "\(disk.path)/state",
+            ])
         }
-        places = try backends.enumerated().map { [sandbox = running.sandbox] index, names in
-            try sandbox.configure(
-                sessions: #"{"backend": "\#(names.sessions)"}"#, snapshots: #"{"backend": "\#(names.snapshots)"}"#)
-            let path = "\(sandbox.home.path)/place\(index).json"
-            try FileManager.default.moveItem(atPath: sandbox.configurationPath, toPath: path)
-            return path
-        }
+        places = try await subject.writePlaces(in: running.sandbox)
+        let plan = subject.plan.joined(separator: ",")
+        let outcome = try await start("soak", ["activity": "prepare", "plan": plan]).wait()
+        try #require(outcome.status == 0, "\(outcome.errors)")
+        model.follow(outcome.output)
     }
 
     var summary: String {
-        let counts = kills.sorted(by: <).map { "\($0)=\($1)" }.joined(separator: " ")
-        return "kills=\(kills.values.reduce(0, +)) (\(counts)) during-a-change=\(interrupted) "
+        let counts = rounds.sorted(by: <).map { "\($0)=\($1)" }.joined(separator: " ")
+        return "rounds=\(rounds.values.reduce(0, +)) (\(counts)) during-a-change=\(interrupted) "
             + "of-which-applied=\(applied) acknowledged=\(acknowledged)"
     }
 
-    mutating func killOnce(round: Int) async throws {
-        let activity = place == 1 || round % 16 == 9 ? "migration" : plan[round % plan.count]
-        let first = (round + 1) * 100_000 + Int(fraction() * 1000)
-        let worker = try running.sandbox.startWorker("soak", activity, "\(first)", places[place], places[1 - place])
+    mutating func interrupt(round: Int) async throws {
+        let migrates = subject.migrates && (model.place == 1 || round % 16 == 9)
+        let activity = migrates ? "migration" : subject.plan[turn % subject.plan.count]
+        if !migrates { turn += 1 }
+        if activity == "first-use" {
+            try await disk?.empty()
+            model = SoakModel()
+        }
+        if activity == "waiting" { try await running.keyring?.lock() }
+        let output = try await work(at: activity, first: (round + 1) * 100_000 + random.number(below: 1000))
+        if activity == "waiting" { try await running.keyring?.unlock() }
+        do {
+            try await check(after: activity)
+        } catch let fault as SoakFault {
+            throw SoakFault(
+                description: "\(fault), in round \(round) of \(subject), \(activity), after:\n\(output.suffix(200))")
+        }
+        rounds[activity, default: 0] += 1
+    }
+
+    /// Runs a worker up to its interruption, and returns what it printed.
+    private mutating func work(at activity: String, first: Int) async throws -> String {
+        let isLong = ["migration", "rekey", "recover", "passphrase", "protect", "first-use"].contains(activity)
+        let wanted = isLong ? 1 : activity == "backup" ? 4 : 3
+        // A missing flush is hidden by the next one, so some cuts come between an acknowledgement and the next change.
+        let rest = disk != nil && random.number(below: 3) == 0 ? 1 + random.number(below: wanted) : 0
+        let worker = try start("soak", ["activity": activity, "first": "\(first)", "rest": "\(rest)"], under: wrapper)
         // Polling with a growing pause would always miss the start of the first change.
         let deadline = ContinuousClock.now + .seconds(120)
-        while worker.outputBytes.isEmpty, worker.isRunning, .now < deadline {
+        while rest > 0 ? !worker.output.hasSuffix("rest\n") : worker.outputBytes.isEmpty, worker.isRunning,
+            .now < deadline
+        {
             try await Task.sleep(for: .milliseconds(1))
         }
-        let window = windows[activity] ?? (activity == "migration" ? 0.3 : 0.03)
-        try await Task.sleep(for: .seconds(window * fraction()))
+        let window =
+            windows[activity] ?? (["migration", "backup"].contains(activity) || subject == .passphrase ? 0.3 : 0.03)
+        if rest == 0 { try await Task.sleep(for: .seconds(window * random.fraction())) }
+        try await disk?.cutPower(to: worker, committingLog: random.number(below: 4) == 0)
         worker.kill()
         let outcome = try await worker.wait()
-        let context = "round \(round), \(activity), after:\n\(outcome.output.suffix(200))\(outcome.errors)"
-        try #require(outcome.status == 137 && !outcome.output.isEmpty, "The worker failed in \(context)")
+        try #require(
+            outcome.status == 137 && !outcome.output.isEmpty,
+            "The worker of \(subject) failed at \(activity), after:\n\(outcome.output.suffix(200))\(outcome.errors)")
 
-        let before = acknowledged
-        let unsure = try follow(outcome.output)
-        let wanted = ["migration", "rekey"].contains(activity) ? 1 : 3
-        windows[activity] = window * (acknowledged - before < wanted ? 1.1 : 0.7)
-        if unsure != nil { interrupted += 1 }
-        if unsure?.key == "place" { try await finishMigration(context) }
-        try await check(Stores.open(configuration(place), plugins: Backend.plugins), unsure: unsure, context)
-        kills[activity, default: 0] += 1
+        let count = model.follow(outcome.output)
+        acknowledged += count
+        if rest == 0 { windows[activity] = window * (count < wanted ? 1.1 : 0.7) }
+        if model.unsure != nil { interrupted += 1 }
+        return outcome.output
     }
 
-    /// Applies the acknowledged changes to the model, and returns the one that was under way.
-    private mutating func follow(_ output: String) throws -> (key: String, value: Int)? {
-        var unsure: (key: String, value: Int)?
-        for words in output.split(separator: "\n").map({ $0.split(separator: " ") }) {
-            if words[0] == "try" {
-                unsure = (String(words[1]), try #require(Int(words[2])))
-            } else if let (key, value) = unsure.take() {
-                acknowledged += 1
-                apply(key, value)
-            }
+    private mutating func check(after activity: String) async throws {
+        // Opening an export stretches a passphrase, which would double the time of every other round.
+        let keys = model.keys.filter { $0 != "export" || activity == "backup" }
+        if model.unsure?["place"] != nil {
+            // Until it has switched, the source must be whole. Afterwards it must say that it has moved.
+            if let found = try await read(keys) { _ = try model.check(found, of: keys) } else { applied += 1 }
+            _ = try await finish("soak-migrate", [:])
+            model.acknowledge()
         }
-        return unsure
+        guard let found = try await read(keys) else { throw SoakFault(description: "The store says that it has moved") }
+        if try model.check(found, of: keys) { applied += 1 }
     }
 
-    private mutating func apply(_ key: String, _ value: Int) {
-        if key == "place" { place = 1 - place } else if key != "keys" { model[key] = value }
-        if key.hasPrefix("account"), value == 0 { model["owned\(key.suffix(1))"] = 0 }
+    /// Reads in a new process, which has nothing cached. The result is nil if the store has moved.
+    private func read(_ keys: [String]) async throws -> [String: Int]? {
+        var notes = ["keys": keys.joined(separator: ",")]
+        notes["passphrases"] = model.values["passphrase"].map { "\($0),\(model.unsure?["passphrase"] ?? $0)" }
+        let output = try await finish("soak-read", notes)
+        guard output != "moved\n" else { return nil }
+        let lines = output.split(separator: "\n").map { $0.split(separator: " ") }
+        return try Dictionary(uniqueKeysWithValues: lines.map { (String($0[0]), try #require(Int($0[1]))) })
     }
 
-    /// Until it has switched, the source must be whole. Afterwards it must say that it has moved.
-    private mutating func finishMigration(_ context: String) async throws {
-        do {
-            try await check(Stores.open(configuration(place), plugins: Backend.plugins), unsure: nil, context)
-        } catch let error as StoreError where error.code == .migrated {
-            applied += 1
-        }
-        try await Stores.migrate(from: configuration(place), to: configuration(1 - place), plugins: Backend.plugins)
-        apply("place", 0)
+    private func finish(_ job: String, _ notes: [String: String]) async throws -> String {
+        let outcome = try await start(job, notes).wait()
+        guard outcome.status == 0 else { throw SoakFault(description: "\(job) failed: \(outcome.errors)") }
+        return outcome.output
     }
 
-    private mutating func check(_ stores: Stores, unsure: (key: String, value: Int)?, _ context: String) async throws {
-        for kind in ["account", "item", "widget", "owned"] {
-            for key in (0..<3).map({ "\(kind)\($0)" }) {
-                let text = try await Self.read(key, from: stores)
-                let found = text.flatMap { Int($0.prefix { $0 != "," }) } ?? 0
-                let isWhole = text == nil || text == String(repeating: "\(found),", count: 1 + found % 7 * 200)
-                try #require(isWhole, "\(key) is torn in \(context)")
-                if let unsure, unsure == (key, found), model[key, default: 0] != found {
-                    applied += 1
-                    apply(key, found)
-                }
-                try #require(found == model[key, default: 0], "\(key) was lost or revived in \(context)")
-            }
-        }
-    }
-
-    private static func read(_ key: String, from stores: Stores) async throws -> String? {
-        if key.hasPrefix("item") { return try await stores.text(key) }
-        if key.hasPrefix("account") {
-            return try await stores.sessions.read(AccountID(key)).get()?.accessToken.revealText()
-        }
-        guard let snapshot = try await stores.snapshots.read(WidgetID(key)).get() else { return nil }
-        return snapshot.state == .signedOut ? nil : try snapshot.decode([String].self).first
-    }
-
-    private func configuration(_ place: Int) throws -> StoreConfiguration {
-        try StoreConfiguration.load(file: places[place], environment: running.sandbox.environment)
-    }
-
-    private mutating func fraction() -> Double {
-        random = random &* 6_364_136_223_846_793_005 &+ 1_442_695_040_888_963_407
-        return Double(random >> 11) / Double(1 << 53)
+    private func start(_ job: String, _ notes: [String: String], under wrapper: [String] = []) throws -> ChildProcess {
+        var notes = model.notes.merging(notes) { $1 }
+        notes["passphrase"] = model.values["passphrase"].map { "\($0)" }
+        let arguments = [job, places[model.place], places[1 - model.place]] + notes.map { "\($0)=\($1)" }
+        return try ChildProcess(
+            (disk?.entry ?? []) + wrapper + [Products.worker] + arguments, environment: running.sandbox.environment)
     }
 }
