@@ -9,7 +9,10 @@ struct FuzzTarget: Sendable {
     let seeds: @Sendable () throws -> [[UInt8]]
     let run: @Sendable ([UInt8]) throws -> Void
 
-    static let all: [FuzzTarget] = textTargets + recordTargets + sealedTargets
+    static let all: [FuzzTarget] = [
+        textTargets, plainTargets, helperTargets, oauthTargets, settingTargets, recordTargets, sessionTargets,
+        keyTargets, sealedTargets,
+    ].flatMap { $0 }
 
     static let chosen: FuzzTarget? = all.first { $0.name == environment("KEYBERTH_FUZZ_TARGET") }
 }

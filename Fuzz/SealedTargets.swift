@@ -16,13 +16,23 @@ extension FuzzTarget {
     }
 
     private static let keyHeader: FuzzTarget = FuzzTarget(name: "key-header") {
-        [nil, entry].map { Array(KeyHeader(current: entry, next: $0).stored.bytes.dropLast(16)) }
+        var second: KeyHeader.Entry = entry
+        second.slots = [
+            root.filling(KeyHeader.Slot(kind: .hardware, source: "tpm:1.AA==.AA==.AA==", detail: [1]), key: key),
+            root.filling(KeyHeader.Slot(kind: .recovery, source: "recovery:0f5a0f5a", detail: Array(1...40)), key: key),
+        ]
+        (second.formerDeviceKey, second.unknown) = (Array(1...72), [1])
+        let headers: [KeyHeader] = [entry, second].flatMap { current in
+            [nil, entry].map { KeyHeader(current: current, next: $0) }
+        }
+        try require("the seeds are of both versions") { Set(headers.map { $0.stored.bytes[0] }) == [1, 2] }
+        return headers.map { Array($0.stored.bytes.dropLast(16)) }
     } run: { bytes in
         var reader: RecordReader = RecordReader(Secret(bytes: bytes.dropFirst()), of: "input")
         let epoch: Int64 = Int64(truncatingIfNeeded: (try? reader.word()) ?? 0)
         let header: KeyHeader = try KeyHeader(
             StoredHeader(epoch: epoch, bytes: bytes + KeyHeader.checksum(bytes)), of: "input")
-        for slot in header.current.slots { _ = RootKeys(opening: slot, epoch: epoch, with: key) }
+        for slot in header.current.slots { _ = (slot.handle, RootKeys(opening: slot, epoch: epoch, with: key)) }
         _ = try? Keyset(header.current, base: root.keys(.base, deviceKey: nil), deviceKey: .success(key))
         try require("a header reads back as written") {
             try KeyHeader(header.stored, of: "output").stored.bytes == header.stored.bytes
