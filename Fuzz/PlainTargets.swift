@@ -5,7 +5,7 @@
 extension FuzzTarget {
     static let plainTargets: [FuzzTarget] = [
         envFile,
-        plain("audit-env", named: ".env", seeds: variables),
+        plain("audit-env", named: ".env", seeds: variables, "API_TOKEN=abcdef0123456789\u{C}\nNAME=walks\n"),
         plain(
             "audit-ini", named: "credentials",
             seeds: "; a\r\n[default]\r\nregion = eu\r\naws_secret_access_key = wJalrXUtnFEMIK7MDENG\r\n",

@@ -67,9 +67,10 @@ package struct PlainFile: Sendable {
 
     /// The cut with its line, if nothing else is on that line.
     private static func wholeLine(around cut: Range<Int>, in text: [UInt8]) -> Range<Int> {
-        let blanks: [UInt8] = [0x20, 0x09, 0x0D]
-        let before: Int? = text[..<cut.lowerBound].lastIndex { !blanks.contains($0) }
-        let after: Int? = text[cut.upperBound...].firstIndex { !blanks.contains($0) }
+        // The readers of lines leave control characters out of a span too, and a line of only those is no setting.
+        let isKept: (UInt8) -> Bool = { $0 > 0x20 || $0 == 0x0A }
+        let before: Int? = text[..<cut.lowerBound].lastIndex(where: isKept)
+        let after: Int? = text[cut.upperBound...].firstIndex(where: isKept)
         guard [before, after].allSatisfy({ $0.map { text[$0] == 0x0A } ?? true }) else { return cut }
         return (before.map { $0 + 1 } ?? 0)..<(after.map { $0 + 1 } ?? text.count)
     }
