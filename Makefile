@@ -24,7 +24,7 @@ FUZZ := --scratch-path .build/fuzz -c release -Xswiftc -sanitize=fuzzer,address 
 TEST := SWT_EXPERIMENTAL_MAXIMUM_PARALLELIZATION_WIDTH=$(TEST_WIDTH) swift test --skip-build --disable-xctest
 SWIFT_SOURCES := Package.swift Sources Plugins Benchmarks Tests Examples Fuzz scripts
 
-.PHONY: build test demo bench soak power-cuts soak-refresh soak-fleet fuzz asan lint format docs install uninstall dist clean help
+.PHONY: build test upgrades demo bench soak power-cuts soak-refresh soak-fleet fuzz asan lint format docs install uninstall dist clean help
 .PHONY: test-products release-products
 .NOTPARALLEL:
 
@@ -32,8 +32,12 @@ build: ## Build the keyberth command, as .build/static/release/keyberth
 	@$(SETUP) release
 	$(RELEASE) --product keyberth
 
-test: test-products ## Run every test
-	$(TEST) $(SWIFT_FLAGS) $(TEST_FLAGS)
+test: test-products ## Run the tests
+	$(TEST) $(SWIFT_FLAGS) --skip UpgradeTests $(TEST_FLAGS)
+
+upgrades: test-products ## Build release 1.0.0, and test this one on its stores and beside it
+	@scripts/setup-release.sh
+	$(TEST) $(SWIFT_FLAGS) --filter UpgradeTests
 
 demo: ## Take a session and a snapshot through each backend, then run the quick benchmark
 	@$(SETUP) demo
@@ -74,7 +78,7 @@ asan: ## Run the tests under AddressSanitizer
 	@scripts/setup-oauth-servers.sh
 	@scripts/setup-clients.sh
 	swift build $(ASAN) --build-tests --disable-xctest
-	ASAN_OPTIONS=detect_leaks=0 $(TEST) $(ASAN) --skip BenchmarkTests $(TEST_FLAGS)
+	ASAN_OPTIONS=detect_leaks=0 $(TEST) $(ASAN) --skip BenchmarkTests --skip UpgradeTests $(TEST_FLAGS)
 
 lint: ## Check the formatting, and that declarations have explicit types
 	swift format lint --strict --parallel --recursive $(SWIFT_SOURCES)
