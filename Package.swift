@@ -114,7 +114,7 @@ let package: Package = Package(
             path: "Tests/Worker"),
         tests("KeyberthTests"),
         tests("VaultTests"),
-        tests("KeySourceTests", ["KeyberthBackup"]),
+        tests("KeySourceTests", ["KeyberthBackup", "KeyberthServer"]),
         tests("SecretServiceTests", ["KeyberthLogind"]),
         tests("PreferencesTests", ["KeyberthAudit"]),
         tests("PostgresTests"),

@@ -20,6 +20,9 @@ package final class PrivateTPM: Sendable {
 
     deinit { stop() }
 
+    /// The file with its seeds. It is read at a restart.
+    package var stateFile: String { "\(home.path)/state/tpm2-00.permall" }
+
     /// The variables to add to a home's, to reach this TPM.
     package var environment: [String: String] { ["KEYBERTH_TPM": "swtpm:path=\(socket)"] }
 

@@ -45,7 +45,7 @@ extension History {
     func restore(_ backup: Backup, of account: AccountModel, to storage: SessionStorage) async throws {
         let hadEnded = account.ended.contains(backup.grant) && account.lastSeen == nil
         let outcome = try await storage.fence.writing {
-            try await SessionRestoring(storage: storage, isPortable: false).run(
+            try await SessionRestoring(storage: storage, isDeviceOnly: true).run(
                 backup.record, of: account.id, backup.generation)
         }
         if hadEnded { milestones.insert(.importAfterSignOut) }
