@@ -5,29 +5,6 @@ import KeyberthTesting
 import Testing
 
 @Suite struct BackendChangeTests {
-    /// Hides the in-memory journal, so that the store gets the files that any outside plugin would.
-    private struct PlainStore: SecretStore {
-        let base = InMemorySecretStore()
-
-        var capabilities: Capabilities { base.capabilities }
-
-        func read(_ id: SecretID) async throws -> ReadOutcome<StoredSecret> { try await base.read(id) }
-
-        func write(_ value: Secret, to id: SecretID, details: SecretDetails, expecting expected: SecretVersion?)
-            async throws -> SecretVersion
-        {
-            try await base.write(value, to: id, details: details, expecting: expected)
-        }
-
-        func remove(_ id: SecretID, expecting expected: SecretVersion?) async throws {
-            try await base.remove(id, expecting: expected)
-        }
-
-        func list(service: String?, account: String?) async throws -> [SecretListing] {
-            try await base.list(service: service, account: account)
-        }
-    }
-
     private let sandbox: Sandbox
     private let plugins = ["first", "second"].map { name in
         let store = PlainStore()

@@ -1,11 +1,13 @@
+#if Postgres
 import Dispatch
 import Glibc
+import KeyberthPluginKit
 
 /// Shows the other processes of this machine that its owner still exists, even while it is stopped or cut off.
 ///
 /// It is a thread that sleeps until this value is freed. Unlike a process, that also ends at an `exec`, and when the
 /// owner has nothing left to vouch for.
-public final class LifeSign: Sendable {
+final class LifeSign: Sendable {
     private final class Sleeper: @unchecked Sendable {
         let started: DispatchSemaphore = DispatchSemaphore(value: 0)
         let end: DispatchSemaphore = DispatchSemaphore(value: 0)
@@ -33,19 +35,19 @@ public final class LifeSign: Sendable {
     /// Equal for processes to which a thread's number and start mean the same. Nil where /proc cannot tell.
     private static let scope: String? = {
         let boot: String = read("/proc/sys/kernel/random/boot_id")
-        let spaces: [UInt64] = ["pid", "time"].map {
-            (try? FileStatus.of("/proc/self/ns/\($0)", followingLinks: true))?.inode ?? 0
+        let spaces: [UInt64] = ["pid", "time"].map { name in
+            var status: stat = stat()
+            return stat("/proc/self/ns/\(name)", &status) == 0 ? UInt64(status.st_ino) : 0
         }
         guard !boot.isEmpty, spaces[0] != 0, ThreadStatus(at: "/proc/self/stat")?.id == getpid() else { return nil }
         return String(stableHash("\(boot) \(spaces)"), radix: 16)
     }()
 
     /// What ``isAlive(_:)`` takes. It is empty where no sign can be given.
-    public let text: String
+    let text: String
     private let sleeper: Sleeper = Sleeper()
 
-    /// Starts the sign.
-    public init() {
+    init() {
         guard let scope = Self.scope, Self.start(sleeper), let thread = sleeper.thread else {
             text = ""
             return
@@ -56,7 +58,7 @@ public final class LifeSign: Sendable {
     deinit { sleeper.end.signal() }
 
     /// Nil if the sign is from another machine, boot or container, or if /proc hides it.
-    public static func isAlive(_ text: String) -> Bool? {
+    static func isAlive(_ text: String) -> Bool? {
         let parts: [String] = text.split(separator: " ").map(String.init)
         guard parts.count == 3, parts[0] == scope, let id = Int32(parts[1]), id > 0 else { return nil }
         if let thread = ThreadStatus(at: "/proc/\(id)/task/\(id)/stat") {
@@ -92,3 +94,4 @@ public final class LifeSign: Sendable {
         String(decoding: (try? OpenFile.reading(path)?.read(upTo: 1024)) ?? [], as: UTF8.self)
     }
 }
+#endif

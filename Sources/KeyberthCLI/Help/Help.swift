@@ -2,7 +2,7 @@ import Keyberth
 
 /// The text of `--help`.
 enum Help {
-    static let version: String = "1.0.0"
+    static let version: String = "1.1.0"
     static let tagline: String = "keep an app's login secrets and its widgets' display data"
     static let usage: String = "[--config FILE] [--app ID] [--json] COMMAND"
     static let streams: String =
