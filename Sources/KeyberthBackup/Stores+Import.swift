@@ -56,7 +56,9 @@ extension Stores {
                 expected = old.version
             }
         } catch let error as StoreError where error.code == .damaged {
-            expected = nil
+            let seen: IndexedRecord? = try await (secrets.store as? any IndexedStore)?.recordsWithValues([id]).first
+            if case .success = seen?.value { return kept }
+            expected = seen?.version
             // Only the value is mended. The item may have been given a stricter class since the export.
             let listed: [SecretListing] = try await secrets.store.list(service: id.service, account: id.account)
             if !id.isFileKey, let listing = listed.first { details = listing.details }

@@ -42,6 +42,17 @@ import Testing
         #expect(tokens.refreshes.count == 2)
     }
 
+    @Test(arguments: ["/dev/fd/8", "/dev/stdin"]) func aKeyThatComesThroughADescriptorServesARefresh(_ path: String)
+        async throws
+    {
+        let (shell, tokens) = (try Shell(), try TokenServer())
+        try shell.sandbox.configure(more: tokens.configuration())
+        try await shell.signInExpired("ada")
+        try shell.sandbox.configure(sessions: #"{"keyFile": "\#(path)"}"#, more: tokens.configuration())
+        try await shell.script(#"exec 8<\#(shell.sandbox.keyFolder)/vault.key; "$0" token ada <&8"#).succeeds(
+            printing: "access-ada-1\n")
+    }
+
     @Test func theProgramTakesTheProcessAndItsArgumentsAsTheyAre() async throws {
         let shell = try Shell()
         let process = try shell.sandbox.start(["run", "--", "sh", "-c", "echo $$; kill -TERM $$"])

@@ -101,4 +101,22 @@ import Testing
             #expect(try await web(app).read(id) == .missing)
         }
     }
+
+    @Test(arguments: Metered.backends) func anUpdateWhileTheIndexIsMendedHidesNoSession(_ backend: Backend) async throws
+    {
+        let app = try await Metered(backend)
+        let id = try await web(app).signIn(nil, as: ada, device: "", content: 1)
+        try await app.dropFromIndex()
+        // The mending has two commits.
+        app.storage.beforeCommit.withLock {
+            $0 = { app.storage.beforeCommit.withLock { $0 = { throw CancellationError() } } }
+        }
+        await #expect(throws: (any Error).self) {
+            try await (app.stores.storage.store as? any IndexedStore)?.indexOlderItems()
+        }
+        try await web(app).update(id) { $0 = 2 }
+        try await app.manager.prune()
+        try await web(app).signOutEverywhere(ada)
+        #expect(try await web(app).read(id) == .missing)
+    }
 }

@@ -82,6 +82,20 @@ import Testing
         try await expectMoved(home, from: source, to: target, [ada: session("ada")])
     }
 
+    @Test func afterTheSwitchTheSourceGivesNoItemThatHasMoved() async throws {
+        let home = try await Household()
+        let (source, target) = (try await home.file("vault"), try await home.file("postgres"))
+        let old = try await home.open(source)
+        try await old.secrets.save(Secret("old"), for: item("pin"))
+        for moment in 1... {
+            try #require(try await home.migrate(source, to: target, dyingAt: moment))
+            if try await old.storage.fence.state() == .moved(to: "postgres") { break }
+        }
+        #expect(try await home.leftovers(in: source).contains("pin"))
+        #expect(await failure { _ = try await old.text("pin") }?.code == .migrated)
+        #expect(await failure { _ = try await old.secrets.list() }?.code == .migrated)
+    }
+
     /// Each configuration either tells the truth or refuses to answer.
     private func expectNoLie(_ home: Household, _ files: [String], _ truth: Truth) async throws {
         for file in files {

@@ -29,13 +29,17 @@ package protocol RekeyableStore: SecretStore {
 
 /// A store that can move to another key source where it is.
 package protocol KeySourceChangingStore: SecretStore {
-    /// Makes this store's key source the one that opens the data, in place of `other`'s, and then rekeys.
-    /// Returns false if `other` is no store of this kind. After a kill, call it again.
+    /// Puts the keys under this store's key source, in place of `other`'s. ``finishMove(passphrase:progress:)`` follows.
+    /// Returns false if `other` is no store of this kind. After a kill, call both again.
     func takeOver(from other: any SecretStore, options: MigrationOptions) async throws -> Bool
+
+    /// Replaces the keys, since the old source and any old copy of the header would still open everything.
+    func finishMove(passphrase: Secret?, progress: @escaping @Sendable (WorkProgress) -> Void) async throws
+        -> RekeyReport
 }
 
 /// A store that recovery codes can open, beside its key source.
-package protocol KeySlotStore: SecretStore {
+package protocol KeySlotStore: KeySourceChangingStore {
     /// Empty if the store has not been made.
     func keySlots() async throws -> [KeySlot]
 
@@ -49,12 +53,14 @@ package protocol KeySlotStore: SecretStore {
     /// Nil if the store has not been made. A code with a typing mistake throws.
     func opens(withRecoveryCode code: Secret) async throws -> Bool?
 
-    /// Puts the store under the configured key source, and rekeys. After a kill, call it again.
-    func recover(with code: Secret, passphrase: Secret?, progress: @escaping @Sendable (WorkProgress) -> Void)
-        async throws -> RekeyReport
+    /// As ``takeOver(from:options:)``, with a code in place of the old source.
+    func takeOver(withRecoveryCode code: Secret, passphrase: Secret?) async throws
 }
 
 /// A store whose listings pass over records so damaged that even their names are lost.
 package protocol NamelessCountingStore: SecretStore {
     func countNamelessRecords() async throws -> Int
+
+    /// Those among them that were journal entries.
+    func countNamelessEntries() async throws -> Int
 }

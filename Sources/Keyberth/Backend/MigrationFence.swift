@@ -34,13 +34,15 @@ package struct MigrationFence: Sendable {
 
     /// Held on the source by a running migration.
     package static let lockName: String = "migration"
+    /// A migration keeps this record in its source until it has emptied that.
+    static let sourceTicket: SecretID = SecretID(reserved: "migration", account: "source")
 
     let journal: any SessionJournal
     let timeout: Duration
 
     package func state() async throws -> State? { try Self.state(in: await journal.entry(for: .store)) }
 
-    /// Throws as ``reading(keepingIf:_:)`` would, for a read that brought the store's entry along.
+    /// Throws as ``reading(_:)`` would, for a read that brought the store's entry along.
     static func check(afterReading entry: JournalEntry?) throws { try refuse(state(in: entry)) }
 
     private static func state(in entry: JournalEntry?) throws -> State? {
@@ -71,14 +73,25 @@ package struct MigrationFence: Sendable {
 
     /// Runs a read, and throws if the store's content is not the truth: it has moved, or has not arrived yet.
     /// The fence is looked at last, because a migration that switches meanwhile goes on to empty the store.
-    ///
-    /// What a migration had to leave behind stays readable in its source, if `isLeftBehind` says that this is such.
-    package func reading<Value>(
-        keepingIf isLeftBehind: (Value) -> Bool = { _ in false }, _ read: () async throws -> Value
+    package func reading<Value>(_ read: () async throws -> Value) async throws -> Value {
+        let value: Value = try await read()
+        try Self.refuse(await state())
+        return value
+    }
+
+    /// As ``reading(_:)``, but what a migration had to leave behind in `store` stays readable there.
+    /// Until the migration has emptied the store, that cannot be told from what the target has since replaced.
+    func reading<Value>(
+        from store: any SecretStore, keepingIf isThere: (Value) -> Bool, _ read: () async throws -> Value
     ) async throws -> Value {
         let value: Value = try await read()
         let seen: State? = try await state()
-        if seen == .incoming || !isLeftBehind(value) { try Self.refuse(seen) }
+        if case .moved = seen, isThere(value), try await store.read(Self.sourceTicket).get() == nil,
+            case let left = try await read(), isThere(left)
+        {
+            return left
+        }
+        try Self.refuse(seen)
         return value
     }
 

@@ -185,7 +185,7 @@ public struct SecretItems: Sendable {
         -> Value
     {
         guard let fence else { return try await read() }
-        return try await fence.reading(keepingIf: isLeftBehind, read)
+        return try await fence.reading(from: store, keepingIf: isLeftBehind, read)
     }
 
     private static func refuseReserved(_ id: SecretID) throws {

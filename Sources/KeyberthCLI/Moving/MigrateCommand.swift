@@ -99,7 +99,7 @@ extension Invocation {
         steps += environment.filter { StoreConfiguration.overridesBackend($0.key) && !$0.value.isEmpty }.keys.sorted()
             .map { "unset \($0)." }
         return steps + [
-            "restart the app and its widgets. With the old configuration they are told that the data has moved."
+            "restart the app and its widgets. With the old configuration, the app is told that the data has moved."
         ]
     }
 

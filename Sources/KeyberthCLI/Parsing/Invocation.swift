@@ -15,7 +15,8 @@ struct Invocation: Sendable {
     /// The configuration, even if its `oauth` section cannot be read.
     func configurationWithAnyOAuth() throws -> StoreConfiguration { try readConfiguration().printingWarnings() }
 
-    private func readConfiguration() throws -> StoreConfiguration {
+    /// The configuration as it is written, with no hook for warnings.
+    func readConfiguration() throws -> StoreConfiguration {
         let named: String? = arguments.value(of: .app)
         if let file = arguments.value(of: .config) ?? variable("KEYBERTH_CONFIG") {
             return try StoreConfiguration.read(

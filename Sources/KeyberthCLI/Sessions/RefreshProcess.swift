@@ -18,7 +18,7 @@ struct RefreshProcess {
     /// Whether this process is one.
     static var isCurrent: Bool { processVariable(marker) == String(getppid()) }
 
-    /// Returns nil if there can be none: a container may end with the command, and a pipe can be read only once.
+    /// Returns nil if there can be none: a container may end with the command, and a descriptor is not passed on.
     init?(of account: AccountID, for call: Invocation, rejected: Secret?) {
         let inputs: [String] = [
             call.arguments.value(of: .config) ?? call.environment["KEYBERTH_CONFIG"],
@@ -26,6 +26,7 @@ struct RefreshProcess {
         ].compactMap { $0?.isEmpty == false ? $0 : nil }
         var ends: [Int32] = [-1, -1]
         guard !Self.isInContainer, inputs.allSatisfy(Self.canBeReadAgain),
+            !Self.filesAndURLs(of: call).contains(where: Self.namesDescriptor),
             socketpair(AF_UNIX, Int32(SOCK_STREAM.rawValue | SOCK_CLOEXEC.rawValue), 0, &ends) == 0
         else { return nil }
         socket = OpenFile(owning: ends[0], path: "the refreshing process")
@@ -101,8 +102,21 @@ struct RefreshProcess {
     }
 
     private static func canBeReadAgain(_ path: String) -> Bool {
-        !["/dev/std", "/dev/fd/", "/proc/"].contains(where: path.hasPrefix)
-            && (try? FileStatus.of(path, followingLinks: true))?.isRegular == true
+        !namesDescriptor(path) && (try? FileStatus.of(path, followingLinks: true))?.isRegular == true
+    }
+
+    private static func namesDescriptor(_ text: String) -> Bool {
+        ["/dev/std", "/dev/fd/", "/proc/"].contains { text.firstRange(of: $0) != nil }
+    }
+
+    /// What else a refresh opens. A database's URL can name files too.
+    private static func filesAndURLs(of call: Invocation) -> [String] {
+        guard let configuration = try? call.readConfiguration() else { return [] }
+        let servers: [OAuthSettings?] = [configuration.oauth] + configuration.providers.values.map { $0 }
+        let named: [String?] =
+            [configuration.sessions, configuration.snapshots].flatMap { [$0.keyFile, $0.previousKeyFile, $0.url] }
+            + servers.flatMap { [$0?.clientSecretFile, $0?.caFile] }
+        return named.compactMap { $0 } + call.environment.filter { $0.key.hasPrefix("PG") }.values
     }
 
     private static func send(_ parts: [Secret], over socket: OpenFile) throws {

@@ -33,11 +33,12 @@ extension SealedStore {
     }
 
     package func indexOlderItems() async throws {
-        // Entries that release 1.0.0 has rekeyed go first. What they name has mostly lost its place in the index too.
+        // Entries that release 1.0.0 has rekeyed go first. One that still holds must stay: a write to its record, before
+        // the second pass comes to it, counts on it.
         try await changeEach(of: .item, withValues: true) { row, open in
             guard let target = AttributeIndex.target(of: open) else { return [] }
             let isNeeded: Bool = try await rows.open([target]).contains {
-                $0.isIndexed && AttributeIndex.entries(of: $0.id, $0.details).contains(open.id)
+                AttributeIndex.entries(of: $0.id, $0.details).contains(open.id)
             }
             return [RowChange(row, becoming: isNeeded ? .indexEntry : nil)]
         }

@@ -41,9 +41,7 @@ extension SealedStore: KeySlotStore {
         return try await keeper.header().map { $0.keys.current.open(with: code) != nil }
     }
 
-    package func recover(with text: Secret, passphrase: Secret?, progress: @escaping @Sendable (WorkProgress) -> Void)
-        async throws -> RekeyReport
-    {
+    package func takeOver(withRecoveryCode text: Secret, passphrase: Secret?) async throws {
         let code: RecoveryCode = try RecoveryCode(typed: text)
         try await withKeysToItself {
             guard let (stored, header) = try await keeper.header(),
@@ -56,7 +54,6 @@ extension SealedStore: KeySlotStore {
                 deviceKey: deviceKey.map(Result.success) ?? .failure(KeyKeeper.noDeviceKey), passphrase: passphrase)
             warnOfRecovery(from: header.current, passphrase: passphrase)
         }
-        return try await finishMove(passphrase: passphrase, progress: progress)
     }
 
     /// The configuration may be missing on a new machine, and other apps have configurations of their own.

@@ -15,6 +15,16 @@ extension SealedStore: ExaminableStore, NamelessCountingStore {
         return count
     }
 
+    package func countNamelessEntries() async throws -> Int {
+        var counts: [RowKind: Int] = [:]
+        for kind: RowKind in [.journal, .pendingJournal] {
+            try await rows.scan(
+                withValues: false, { _ in .kind(kind.rawValue) }, isPaged: true, restart: { counts[kind] = 0 },
+                visit: { row, keyset in if try OpenRow(row, keyset: keyset) == nil { counts[kind, default: 0] += 1 } })
+        }
+        return counts.values.reduce(0, +)
+    }
+
     package func examine() async -> [Finding] {
         var findings: [Finding] = [protectionFinding] + keyFileFindings
         findings += await (keeper.source.keyring?.store as? any ExaminableStore)?.examine() ?? []

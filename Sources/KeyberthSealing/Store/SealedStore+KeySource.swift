@@ -27,8 +27,6 @@ extension SealedStore: KeySourceChangingStore {
             return slot
         }
         if let hadSlot { try await old.keeper.source.removeKey(of: hadSlot) }
-        guard try await keeper.header() != nil else { return true }
-        _ = try await finishMove(passphrase: options.targetPassphrase) { _ in }
         return true
     }
 
@@ -63,10 +61,10 @@ extension SealedStore: KeySourceChangingStore {
         keeper.urgeRecoveryCode(for: entry)
     }
 
-    /// With the same keys inside, the old key and any old copy of the header would still open everything.
-    func finishMove(passphrase: Secret?, progress: @escaping @Sendable (WorkProgress) -> Void) async throws
+    package func finishMove(passphrase: Secret?, progress: @escaping @Sendable (WorkProgress) -> Void) async throws
         -> RekeyReport
     {
+        guard try await keeper.header() != nil else { return RekeyReport(rekeyed: 0, damaged: 0) }
         try keeper.unlocked.drop([.unlocked, .session], leaving: .beforeFirstUnlock)
         try await unlock(UnlockRequest(passphrase: passphrase))
         return try await rekey(passphrase: passphrase, progress: progress)

@@ -51,8 +51,8 @@ public struct JournalEntry: Hashable, Sendable {
     /// Stands for an entry that exists and cannot be read.
     public static let damaged: JournalEntry = JournalEntry(isDamaged: true)
     package static let empty: JournalEntry = JournalEntry()
-    /// What a change to a damaged entry starts from.
-    private static let afterDamage: JournalEntry = JournalEntry(hasUntrackedRecords: true)
+    /// What a change to a damaged entry starts from. Any export may hold one of its sessions.
+    private static let afterDamage: JournalEntry = JournalEntry(hasUntrackedRecords: true, isExported: true)
 
     package static func signedIn(_ generation: Generation) -> JournalEntry { JournalEntry(current: generation) }
 

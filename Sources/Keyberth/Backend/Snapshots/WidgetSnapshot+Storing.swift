@@ -33,6 +33,7 @@ extension WidgetSnapshot {
         guard !generatedAt.timeIntervalSince1970.isNaN, expiresAt?.timeIntervalSince1970.isNaN != true else {
             throw StoreError(.invalidInput, "One of the snapshot's dates is not a number. Give a real date.")
         }
+        if let originalRevision, let previous, previous.revision >= originalRevision { return previous }
         // An owner that was read back cannot ask the journal. It is good for as long as nothing has blanked it.
         if let owner, try await !(owner.isCurrent?() ?? (previous?.owner == owner)) { throw Self.ownerHasEnded }
         return stamped(after: previous)
@@ -93,6 +94,7 @@ extension WidgetSnapshot {
 
     private func stamped(after previous: WidgetSnapshot?) -> WidgetSnapshot {
         var next: WidgetSnapshot = self
+        next.originalRevision = nil
         // The clock keeps revisions rising even when the previous one was lost with a damaged file.
         next.revision = max((previous?.revision ?? 0) + 1, Int64(Date().timeIntervalSince1970 * 1_000_000))
         next.owner = owner.map { SnapshotOwner($0.generation) }

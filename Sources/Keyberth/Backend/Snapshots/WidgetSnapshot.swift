@@ -34,6 +34,8 @@ public struct WidgetSnapshot: Hashable, Sendable {
     /// The files that belong to the snapshot, by name. Add one with ``attach(_:as:)``.
     public package(set) var attachments: [String: SnapshotAttachment] = [:]
     package internal(set) var json: JSON
+    /// In a migration's copy, the original's revision. A stored snapshot that is as new stays.
+    var originalRevision: Int64?
 
     /// Makes a snapshot of any encodable content, of at most 1 MiB as JSON. Dates are written in ISO 8601.
     public init(

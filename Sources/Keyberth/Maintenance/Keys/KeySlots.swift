@@ -88,9 +88,15 @@ package struct KeySlots: Sendable {
     {
         let (opened, others): ([any KeySlotStore], Int) = try await opened(by: code)
         var total: RekeyReport = RekeyReport(rekeyed: 0, damaged: 0)
-        for store in opened {
-            total = total.adding(try await store.recover(with: code, passphrase: passphrase, progress: progress))
+        let former: OpenStores? = await stores.underFormerKey()
+        for (index, store) in opened.enumerated() {
+            // The store of the sessions comes first.
+            try await stores.changingKey(of: index == 0 ? former : nil) {
+                try await store.takeOver(withRecoveryCode: code, passphrase: passphrase)
+            }
+            total = total.adding(try await store.finishMove(passphrase: passphrase, progress: progress))
         }
+        _ = await former?.close()
         if try await stores.backendRecord.read() != nil { try await stores.backendRecord.write() }
         if others > 0 {
             stores.context.warn(

@@ -12,6 +12,7 @@ extension Migration {
                 try admission.requiredDetails(of: record.id, record.details)
             }
         }
+        try await checkNoMarkWouldBeLost()
         // Snapshots move last. A store of theirs that does not open should stop the migration now.
         for stores in [source, target] where source.snapshotLocation != target.snapshotLocation {
             _ = try await stores.snapshots.widgets(after: nil, limit: 1)
@@ -39,6 +40,25 @@ extension Migration {
                 "The target \(name) is not empty (accounts: \(accounts), items: \(items)), so nothing was moved. "
                     + "Choose an empty one, or merge with `keyberth export` and `keyberth import`.")
         }
+    }
+
+    /// A damaged entry moves only if a record names its account. Any other may be a sign-out mark, without which an
+    /// import could bring the session back.
+    private func checkNoMarkWouldBeLost() async throws {
+        var nameless: Int = try await (source.storage.store as? any NamelessCountingStore)?.countNamelessEntries() ?? 0
+        guard nameless > 0 else { return }
+        var named: Set<AccountID> = [.store]
+        try await source.storage.inventory.forEachAccountPage { page in
+            named.formUnion(page.filter { $0.entry?.isDamaged != false }.map(\.account))
+        }
+        for account in named where try await source.storage.journal.entry(for: account)?.isDamaged == true {
+            nameless -= 1
+        }
+        guard nameless > 0 else { return }
+        throw StoreError(
+            .damaged,
+            "A journal entry is damaged, and may be a sign-out, so nothing was moved. Sign its account in or out, and "
+                + "migrate again. To leave it behind, use `keyberth export` and `keyberth import`.")
     }
 
     /// The target's items that the source lacks, and the number of all that the source has or could have had.

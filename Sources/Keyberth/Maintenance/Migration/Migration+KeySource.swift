@@ -8,7 +8,15 @@ extension OpenStores {
                 "Shared access groups take the app's key source, and other apps depend on theirs. Leave the groups first."
             )
         }
-        guard try await store.takeOver(from: old.storage.store, options: options) else { return nil }
+        if let passphrase = options.sourcePassphrase, let locked = old.storage.store as? any PassphraseStore,
+            locked.usesPassphrase, (try? await locked.lockState()) != .unlocked
+        {
+            // Its journal may need the passphrase. A wrong one, or a run that has changed the key, shows below.
+            _ = try? await locked.unlock(UnlockRequest(passphrase: passphrase, reach: .thisProcess))
+        }
+        guard try await changingKey(of: old, { try await store.takeOver(from: old.storage.store, options: options) })
+        else { return nil }
+        _ = try await store.finishMove(passphrase: options.targetPassphrase) { _ in }
         try await backendRecord.write()
         var report: MigrationReport = MigrationReport()
         (_, report.sessions, report.items) = try await storage.inventory.count()

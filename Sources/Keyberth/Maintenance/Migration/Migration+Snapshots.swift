@@ -21,9 +21,10 @@ extension Migration {
                     }
                     readable.append(widget)
                     guard snapshot.revision > present?.revision ?? -1 else { continue }
+                    snapshot.originalRevision = snapshot.revision
                     if let generation = snapshot.owner?.generation {
                         snapshot.owner = try await accounts.owner(generation)
-                        if snapshot.owner == nil { snapshot = snapshot.blanked() }
+                        if snapshot.owner == nil { snapshot = snapshot.blankedCopy }
                     }
                     newer[widget] = snapshot
                     size += snapshot.content.count
@@ -64,7 +65,7 @@ extension Migration {
         do {
             try await target.snapshots.publish(snapshot, to: widget)
         } catch let error as StoreError where error.code == .signedOut {
-            try await target.snapshots.publish(snapshot.blanked(), to: widget)
+            try await target.snapshots.publish(snapshot.blankedCopy, to: widget)
         } catch let error as StoreError where error.code == .unsupported && !snapshot.attachments.isEmpty {
             var bare: WidgetSnapshot = snapshot
             for name in snapshot.attachments.keys { bare.detach(name) }
@@ -72,6 +73,14 @@ extension Migration {
             return false
         }
         return true
+    }
+}
+
+extension WidgetSnapshot {
+    fileprivate var blankedCopy: WidgetSnapshot {
+        var blank: WidgetSnapshot = blanked()
+        blank.originalRevision = originalRevision
+        return blank
     }
 }
 

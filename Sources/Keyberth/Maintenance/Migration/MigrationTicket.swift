@@ -3,11 +3,13 @@ import KeyberthSystem
 /// A random record that both stores hold until the source is emptied. It proves that the target given to a later run
 /// is the one that has the copies, and keeps that run to the first one's choice of what moves.
 struct MigrationTicket: Sendable {
-    enum Side: String {
+    enum Side {
         case source
         case target
 
-        fileprivate var id: SecretID { SecretID(reserved: "migration", account: rawValue) }
+        fileprivate var id: SecretID {
+            self == .source ? MigrationFence.sourceTicket : SecretID(reserved: "migration", account: "target")
+        }
     }
 
     let number: UInt64

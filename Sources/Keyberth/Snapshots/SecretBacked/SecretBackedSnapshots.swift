@@ -33,7 +33,7 @@ struct SecretBackedSnapshots: WidgetSnapshotStore {
                 let next: WidgetSnapshot = try await snapshot.succeeding(previous?.snapshot)
                 guard try await records.write(next, to: widget, over: previous?.version) else { continue }
                 // A sign-out may have slipped in: one in a single commit takes no lock, and a lock can be lost.
-                guard let owner = snapshot.owner, try await hasEnded(owner) else { return next }
+                guard let owner = snapshot.owner, next.owner == owner, try await hasEnded(owner) else { return next }
                 try await blank(widget, ownedBy: next.owner)
                 throw WidgetSnapshot.ownerHasEnded
             }

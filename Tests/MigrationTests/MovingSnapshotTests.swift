@@ -1,0 +1,40 @@
+import Keyberth
+import KeyberthTestSupport
+import Testing
+
+@Suite struct MovingSnapshotTests {
+    /// Runs `beforeWrite` when a migration has compared a page of snapshots, and is about to write it.
+    private struct Interrupted: WidgetSnapshotStore {
+        let base: any WidgetSnapshotStore
+        let beforeWrite: @Sendable () async throws -> Void
+
+        func read(_ widget: WidgetID) async throws -> ReadOutcome<WidgetSnapshot> { try await base.read(widget) }
+        func remove(_ widget: WidgetID) async throws { try await base.remove(widget) }
+        func widgets() async throws -> [WidgetID] { try await base.widgets() }
+        func blank(ownedBy owner: SnapshotOwner) async throws { try await base.blank(ownedBy: owner) }
+
+        func changes(of widget: WidgetID) -> AsyncThrowingStream<ReadOutcome<WidgetSnapshot>, any Error> {
+            base.changes(of: widget)
+        }
+
+        func publish(_ snapshot: WidgetSnapshot, to widget: WidgetID) async throws -> WidgetSnapshot {
+            try await beforeWrite()
+            return try await base.publish(snapshot, to: widget)
+        }
+    }
+
+    @Test(arguments: ["preferences", "vault"]) func aCopyNeverReplacesANewerPublish(_ backend: String) async throws {
+        let (home, other) = (try await Household(), try Sandbox())
+        try other.configure(snapshots: #"{"backend": "\#(backend)"}"#)
+        let (base, today) = (try await other.open().snapshots, try WidgetID("today"))
+        let late = StorePlugin(name: "late", refusingSecretsBecause: "It is for snapshots.") { _ in
+            Interrupted(base: base) { try await base.publish(WidgetSnapshot(content: "new"), to: today) }
+        }
+        let source = try await home.file("vault")
+        let target = try await home.file("postgres", more: #""snapshots": {"backend": "late"}"#)
+        try await home.open(source).snapshots.publish(WidgetSnapshot(content: "old"), to: today)
+        try await Stores.migrate(from: home.load(source), to: home.load(target), plugins: [late] + Backend.plugins)
+        #expect(try await base.read(today).get()?.decode(String.self) == "new")
+        withExtendedLifetime(other) {}
+    }
+}
