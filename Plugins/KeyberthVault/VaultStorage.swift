@@ -88,11 +88,14 @@ final class VaultStorage: VersionedStorage {
         }
     }
 
-    func prepareRewrite(limit: Int, _ transform: @escaping @Sendable (SealedRow) throws -> SealedRow) async throws
-        -> WorkProgress
+    func prepareRewrite(
+        from old: StoredHeader, limit: Int, _ transform: @escaping @Sendable (SealedRow) throws -> SealedRow
+    ) async throws
+        -> WorkProgress?
     {
         try await file.write { [self] connection, _ in
             guard let database = connection?.database else { return WorkProgress(completed: 0, total: 0) }
+            guard try database.header() == old else { return nil }
             let staged: Int = try database.transaction { try database.stageNext(limit: limit, transform) }
             // Going on from the last count spares each batch a walk over the vault.
             let estimate: WorkProgress? = lastProgress.withLock { $0.take() }.map {

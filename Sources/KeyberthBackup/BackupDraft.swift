@@ -5,7 +5,7 @@ import KeyberthSystem
 
 /// An export that is being written. It takes its name only when it is whole. Its state is used on one queue.
 final class BackupDraft: @unchecked Sendable {
-    /// Whether it would replace an export of a later version than its own, which holds more.
+    /// Whether it would replace an export of a version that can hold device-only records.
     let replacesFullerExport: Bool
     private let queue: BlockingQueue
     private let timeout: Duration
@@ -29,7 +29,7 @@ final class BackupDraft: @unchecked Sendable {
             throw StoreError(.invalidInput, "\(Text.printable(path)) exists and is not an export. Choose another name.")
         }
         let old: [UInt8] = try OpenFile.reading(path)?.read(upTo: BackupHeader.magic.count + 1) ?? []
-        replacesFullerExport = old.count > BackupHeader.magic.count && old[BackupHeader.magic.count] > version
+        replacesFullerExport = old.count > BackupHeader.magic.count && old[BackupHeader.magic.count] > 1
         let stretch: PassphraseStretch = PassphraseStretch()
         stream = SecretStream(sealingWith: try stretch.key(from: passphrase))
         header = BackupHeader(version: version, stretch: stretch, streamHeader: stream.header)

@@ -86,12 +86,16 @@ struct Export {
             }
         }
         // What an erasure took meanwhile was passed over as missing, and the file must not pass for a whole one.
-        if counts.accounts + counts.items > 0,
-            try await (storage.store as? any KeySlotStore)?.keySlots().isEmpty == true
-        {
+        if counts.accounts + counts.items > 0, try await isErased() {
             throw StoreError(.conflict, "The store was erased while it was being exported, so no file was written.")
         }
         return draft
+    }
+
+    private func isErased() async throws -> Bool {
+        if let sealed = storage.store as? any KeySlotStore { return try await sealed.keySlots().isEmpty }
+        let (accounts, _, items): (Int, Int, Int) = try await storage.inventory.count()
+        return accounts + items == 0
     }
 
     private func outcome(of item: SecretListing) async throws -> ExportOutcome {

@@ -41,9 +41,11 @@ extension Stores {
 
     private func restore(_ value: Secret, to id: SecretID, details: SecretDetails) async throws -> ImportOutcome {
         let kept: ImportOutcome = .skipped(
-            id.isFileKey
-                ? "The store has another key, which was kept. Files under the exported one do not open here."
-                : "The store has another value, which was kept.")
+            id.isCurrentFileKey
+                ? "The store has its own key for new files, which was kept."
+                : id.isFileKey
+                    ? "The store has another key, which was kept. Files under the exported one do not open here."
+                    : "The store has another value, which was kept.")
         if details.hasExpired(at: configuration.now()) { return .skipped("It has expired.") }
         var expected: SecretVersion? = .absent
         var details: SecretDetails = details
@@ -61,7 +63,13 @@ extension Stores {
             expected = seen?.version
             // Only the value is mended. The item may have been given a stricter class since the export.
             let listed: [SecretListing] = try await secrets.store.list(service: id.service, account: id.account)
-            if !id.isFileKey, let listing = listed.first { details = listing.details }
+            if !id.isFileKey, var present = listed.first?.details {
+                // A keyring that cannot read an item's options lists it with none, which must not drop its guards.
+                if seen == nil, present.label == nil, present.attributes.isEmpty {
+                    (present.label, present.attributes) = (details.label, details.attributes)
+                }
+                details = present
+            }
         }
         do {
             try await secrets.writeAny(value, to: id, details: details, expecting: expected)

@@ -93,6 +93,16 @@ import Testing
         #expect(try Data(contentsOf: shelf.url("a.jpg")) == originals["a.jpg"])
     }
 
+    @Test func thePreviousKeyIsNeverEncrypted() async throws {
+        var configuration = try shelf.sandbox.configuration()
+        configuration.sessions.keyFile = try shelf.sandbox.write(String(repeating: "5a", count: 32), to: "new/key")
+        let previous = try shelf.sandbox.write(String(repeating: "6b", count: 32), to: "old/key")
+        configuration.sessions.previousKeyFile = previous
+        let stores = try await Stores.open(configuration, plugins: [.vault, .preferences])
+        let files = ProtectedFiles(stores, folder: Folder.parent(of: previous))
+        #expect(await failure { try await files.protect(as: .always) } == .invalidInput)
+    }
+
     @Test func theStoreItselfIsNeverEncrypted() async throws {
         try await shelf.files.prepareForLockedWrites()
         let sandbox = shelf.sandbox

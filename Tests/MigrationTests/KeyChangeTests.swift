@@ -1,3 +1,4 @@
+import Dispatch
 import Keyberth
 import KeyberthHarness
 import KeyberthTestSupport
@@ -35,5 +36,45 @@ import Testing
         #expect(try await changed.sessions.read(ada).get()?.refreshToken == Secret("refresh-ada-1"))
         #expect(try await changed.storage.fence.state() == nil)
         #expect(await failure { _ = try await running.open().sessions.read(ada) }?.code == .wrongKey)
+    }
+
+    @Test func aReplicaThatKeepsRunningStartsNoRefreshDuringTheRekey() async throws {
+        let running = try await Backend.postgres.start()
+        let replica = try running.replica()
+        let stores = try await replica.open()
+        try await stores.sessions.save(session("ada"), for: ada)
+        let code = try await stores.addRecoveryCode().code
+        var target = try running.sandbox.configuration()
+        target.sessions.keyFile = try running.sandbox.write(String(repeating: "6b", count: 32), to: "next.key")
+        let (rekeying, goOn) = (AsyncStream<Void>.makeStream(), DispatchSemaphore(value: 0))
+        let change = Task { [target] in
+            defer { rekeying.continuation.finish() }
+            try await Stores.open(target, plugins: Backend.plugins).recover(with: code) { _ in
+                rekeying.continuation.finish()
+                goOn.wait()
+                goOn.signal()
+            }
+        }
+        for await _ in rekeying.stream {}
+        let state = try? await stores.storage.fence.state()
+        goOn.signal()
+        try await change.value
+        #expect(state == .frozen)
+    }
+
+    @Test(arguments: [false, true]) func twoSchemasOfOneDatabaseAreRefusedByName(withNewKey: Bool) async throws {
+        let home = try await Household()
+        let source = try home.load(await home.file("postgres"))
+        let stores = try await Stores.open(source, plugins: Backend.plugins)
+        try await stores.sessions.save(session("ada"), for: ada)
+        _ = try await PrivatePostgres.shared().query("CREATE SCHEMA other", at: #require(source.sessions.url))
+        var target = source
+        target.sessions.options["schema"] = "other"
+        if withNewKey {
+            target.sessions.keyFile = try home.sandbox.write(String(repeating: "6b", count: 32), to: "next")
+        }
+        let error = await failure { try await Stores.migrate(from: source, to: target, plugins: Backend.plugins) }
+        #expect(error?.message.contains("schemas") == true)
+        #expect(try await stores.sessions.read(ada) == .value(session("ada")))
     }
 }

@@ -107,6 +107,8 @@ import Testing
     @Test func tablesThatOnlyTheFirstReleaseHadSeenAreMissedToo() async throws {
         let (fleet, home) = (try await Fleet(), try Sandbox())
         try home.write(#"{"backend": "postgres", "url": "\#(fleet.url)"}"#, to: "\(home.dataFolder)/backend.json")
+        // It takes a lease before it reads anything.
+        #expect(await failure { try await fleet.replica(in: home).rekey() }?.code == .damaged)
         #expect(await failure { _ = try await fleet.replica(in: home).sessions.read(ada) }?.code == .damaged)
     }
 

@@ -64,8 +64,9 @@ import Testing
         let storage = try PostgresStorage(await fleet.replica().context)
         #expect(try await storage.replaceHeader(nil, with: old))
         for id: UInt8 in 1...3 { _ = try await storage.apply([change(id)], epoch: 1) }
-        #expect(try await storage.prepareRewrite(limit: 2) { $0 } == WorkProgress(completed: 2, total: 3))
-        #expect(try await storage.prepareRewrite(limit: 2) { $0 } == WorkProgress(completed: 3, total: 3))
+        #expect(try await storage.prepareRewrite(from: new, limit: 2) { $0 } == nil)
+        #expect(try await storage.prepareRewrite(from: old, limit: 2) { $0 } == WorkProgress(completed: 2, total: 3))
+        #expect(try await storage.prepareRewrite(from: old, limit: 2) { $0 } == WorkProgress(completed: 3, total: 3))
         // As writers do that commit between a batch's reading and its staging.
         try await fleet.sql(
             #"UPDATE keyberth_rows SET version = 9 WHERE id = '\x01'; DELETE FROM keyberth_rows WHERE id = '\x02'"#)

@@ -41,10 +41,12 @@ extension ForwardingStorage {
         try await forward(.apply) { try await base.apply(batch, epoch: epoch) }
     }
 
-    package func prepareRewrite(limit: Int, _ transform: @escaping @Sendable (SealedRow) throws -> SealedRow)
-        async throws -> WorkProgress
+    package func prepareRewrite(
+        from old: StoredHeader, limit: Int, _ transform: @escaping @Sendable (SealedRow) throws -> SealedRow
+    )
+        async throws -> WorkProgress?
     {
-        try await forward(.prepareRewrite) { try await base.prepareRewrite(limit: limit, transform) }
+        try await forward(.prepareRewrite) { try await base.prepareRewrite(from: old, limit: limit, transform) }
     }
 
     package func discardPreparedRewrite() async throws {

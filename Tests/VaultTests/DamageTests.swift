@@ -97,6 +97,30 @@ import Testing
         try await expectRefusal(code, words, by: vault)
     }
 
+    @Test(arguments: ["records", "by_id", "by_id_again"]) func aRekeyMendsAFlippedBitInOneCopyOfAnID(_ tree: String)
+        async throws
+    {
+        let sandbox = try Sandbox()
+        for name in ["x", "y", "z"] { try await sandbox.keyberth("secret", "set", name, input: name) }
+        let script = """
+            import sqlite3, sys
+            vault = sqlite3.connect(sys.argv[1])
+            vault.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+            one = lambda *query: vault.execute(*query).fetchone()[0]
+            size, page = one("PRAGMA page_size"), one("SELECT rootpage FROM sqlite_master WHERE name = ?", sys.argv[2:])
+            id = one("SELECT id FROM records ORDER BY id LIMIT 1 OFFSET 1")
+            vault.close()
+            content = bytearray(open(sys.argv[1], "rb").read())
+            content[content.index(id, (page - 1) * size, page * size) + 15] ^= 1
+            open(sys.argv[1], "wb").write(content)
+            """
+        let flipped = try await ChildProcess.run(
+            ["python3", "-c", script, "\(sandbox.dataFolder)/vault.sqlite", tree], environment: [:])
+        try #require(flipped.status == 0, "\(flipped.errors)")
+        #expect(try await sandbox.keyberth("--json", "rekey").output.contains(#""damaged":0"#))
+        for name in ["x", "y", "z"] { #expect(try await sandbox.keyberth("secret", "get", name).output == name) }
+    }
+
     @Test func aVaultThatWasCutShortIsDamaged() async throws {
         let vault = try await Vault()
         try await vault.open().setEachClass()

@@ -48,6 +48,10 @@ final class LeaseKeeper: @unchecked Sendable {
                 lockedOn[key] = connection.tag
                 return lease
             }
+            // Empty tables in place of lost ones would make the loss look like a sign-out.
+            if !connection.hasSchema, case let known = places.all(), try !Schema.exists(on: connection) {
+                try places.checkAbsence(given: known, on: connection)
+            }
             try Schema.prepare(for: store, on: connection)
             var outcome: LeaseTable.Outcome = try table.take(lease, for: holder, from: nil, on: connection)
             if outcome == .leased, let seen = try table.watch(key, on: connection), Self.isAbandoned(seen) {

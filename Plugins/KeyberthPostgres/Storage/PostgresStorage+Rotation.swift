@@ -6,8 +6,10 @@ import KeyberthSealing
 extension PostgresStorage {
     private static let batchSize: Int = 200
 
-    func prepareRewrite(limit: Int, _ transform: @escaping @Sendable (SealedRow) throws -> SealedRow) async throws
-        -> WorkProgress
+    func prepareRewrite(
+        from old: StoredHeader, limit: Int, _ transform: @escaping @Sendable (SealedRow) throws -> SealedRow
+    ) async throws
+        -> WorkProgress?
     {
         try await pool.write { [self] connection in
             guard try Schema.exists(on: connection) else { return WorkProgress(completed: 0, total: 0) }
@@ -16,6 +18,10 @@ extension PostgresStorage {
                 Query(
                     "SELECT (SELECT source FROM keyberth_staged WHERE store = $1 ORDER BY source DESC LIMIT 1)", store),
             ])[2].bytes(0, 0)
+            // A rekey that has lost its lease must not put rows among those of the next one.
+            guard try header(on: connection) == old else {
+                return try connection.rollBack(answering: nil)
+            }
             // Going on from the last staged row, and from the last count, spares each batch a walk over the store.
             let batch: [SealedRow] = try stage(after: last, limit: limit, on: connection, transform)
             let left: Int = limit - batch.count

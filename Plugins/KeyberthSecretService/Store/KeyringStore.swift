@@ -110,9 +110,16 @@ final class KeyringStore: ClosableStore {
                 if change.error.isTemporary { throw change.error }
                 stuck.append(id)
             }
-            let details: SecretDetails = SecretDetails(protection: .writableWhenLocked, thisDeviceOnly: true)
-            return try await items.list(service: service, account: account).filter { !stuck.contains($0.id) }
-                + stuck.map { SecretListing(id: $0, details: details) }
+            let stored: [SecretListing] = try await items.list(service: service, account: account)
+            return stored.filter { !stuck.contains($0.id) }
+                + stuck.map { id in
+                    var details: SecretDetails = SecretDetails(protection: .writableWhenLocked, thisDeviceOnly: true)
+                    // A save over the change keeps what is listed, and presence and expiry are among the attributes.
+                    if let old = stored.first(where: { $0.id == id })?.details {
+                        (details.label, details.attributes) = (old.label, old.attributes)
+                    }
+                    return SecretListing(id: id, details: details)
+                }
         }
     }
 

@@ -32,6 +32,9 @@ public final class SessionManager: Sendable {
         refreshers = (options.isReadOnly ? [:] : providers.all).mapValues {
             Refresher(storage: storage, authority: $0, among: providers, options: options, schedule: schedule)
         }
+        if providers.all.keys.contains(where: { $0 != Providers.defaultName }) {
+            storage.hasNamedProviders.store(true, ordering: .relaxed)
+        }
         if options.worksInBackground { startBackgroundWork() }
     }
 

@@ -32,6 +32,11 @@ struct SessionSave {
         }
         let id: SecretID = .session(account, generation)
         let old: IntactRecord? = try await readableRecord(id)
+        if old == nil, storage.hasNamedProviders.load(ordering: .relaxed) {
+            // Taken for the default provider's, its tokens would go to the wrong server.
+            guard try await storage.currentGeneration(of: account) == generation else { return true }
+            throw StoreError.damagedSession(account, "So its provider is unknown")
+        }
         let record: Secret = try storage.newRecord(of: session, from: issuer(of: old) ?? storage.presumedIssuer)
         let details: SecretDetails = storage.details(for: session)
         if storage.batching != nil, let version = old?.stored.version {
@@ -52,6 +57,7 @@ struct SessionSave {
         do {
             return try await storage.intactRecord(id)
         } catch let error as StoreError where !error.isStall && error.code != .newerFormat {
+            if storage.hasNamedProviders.load(ordering: .relaxed) { throw error }
             return nil
         }
     }

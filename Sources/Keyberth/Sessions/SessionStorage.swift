@@ -38,6 +38,8 @@ package final class SessionStorage: Sendable {
     let events: Broadcast<SessionEvent> = Broadcast()
     /// The configuration's own token server.
     let configuredIssuer: Issuer?
+    /// Whether the configuration or a manager has a provider besides the default one.
+    let hasNamedProviders: Atomic<Bool>
     /// The folder on whose disk the sessions are written. Nil if they are on a server or in memory.
     let localFolder: String?
     /// The snapshots, if the sessions are shared with other machines, whose sign-outs cannot reach them.
@@ -65,6 +67,7 @@ package final class SessionStorage: Sendable {
             store is any IndexedStore && snapshots.separateStore == nil ? snapshots.base as? SecretBackedSnapshots : nil
         backendRecord = BackendRecord(context)
         configuredIssuer = configuration.oauth.map(Issuer.init)
+        hasNamedProviders = Atomic(configuration.providers.keys.contains { $0 != Providers.defaultName })
         localFolder = isShared || store is any VolatileStore ? nil : context.dataFolder
         localSnapshots =
             isShared && !snapshots.isWithSessions

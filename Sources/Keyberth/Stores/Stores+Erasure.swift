@@ -24,15 +24,3 @@ extension Stores {
         return try await erasure.run()
     }
 }
-
-extension StoreConfiguration {
-    /// The files that the user provides, and that may lie in the app's folders.
-    fileprivate var providedFiles: [String] {
-        let standard: String? = (try? BaseFolders(environment).configuration()).map { "\($0)/\(app)/keyberth.json" }
-        return [
-            sessions.keyFile, sessions.previousKeyFile, snapshots.keyFile, snapshots.previousKeyFile,
-            oauth?.clientSecretFile, environment["KEYBERTH_CONFIG"], standard,
-        ]
-        .compactMap { $0 }
-    }
-}

@@ -112,11 +112,9 @@ struct RefreshProcess {
     /// What else a refresh opens. A database's URL can name files too.
     private static func filesAndURLs(of call: Invocation) -> [String] {
         guard let configuration = try? call.readConfiguration() else { return [] }
-        let servers: [OAuthSettings?] = [configuration.oauth] + configuration.providers.values.map { $0 }
-        let named: [String?] =
-            [configuration.sessions, configuration.snapshots].flatMap { [$0.keyFile, $0.previousKeyFile, $0.url] }
-            + servers.flatMap { [$0?.clientSecretFile, $0?.caFile] }
-        return named.compactMap { $0 } + call.environment.filter { $0.key.hasPrefix("PG") }.values
+        return configuration.providedFiles
+            + [configuration.sessions.url, configuration.snapshots.url].compactMap { $0 }
+            + call.environment.filter { $0.key.hasPrefix("PG") }.values
     }
 
     private static func send(_ parts: [Secret], over socket: OpenFile) throws {

@@ -51,8 +51,7 @@ struct FolderSurvey: Sendable {
         let context: BackendContext = stores.context
         let base: BaseFolders = BaseFolders(context.environment)
         let vital: [String?] = [
-            context.dataFolder, context.keyFolder, context.settings.keyFile, stores.configuration.snapshots.keyFile,
-            context.environment["KEYBERTH_CONFIG"], context.environment["CREDENTIALS_DIRECTORY"],
+            context.dataFolder, context.keyFolder, context.environment["CREDENTIALS_DIRECTORY"],
             try? "\(base.configuration())/\(context.group)", try? "\(base.data())/keyrings",
             try? "\(base.data())/keyberth-groups", try? "\(base.state())/keyberth-groups",
         ]
@@ -60,11 +59,13 @@ struct FolderSurvey: Sendable {
             outer == "/" || "\(inner)/".utf8.starts(with: "\(outer)/".utf8)
         }
         if let own = try? Folder.resolve(context.dataFolder), holds("\(own)/files", folder) { return }
-        let places: [String] = vital.compactMap { $0.map { (try? Folder.resolve($0)) ?? $0 } }
+        let places: [String] = (vital.compactMap { $0 } + stores.configuration.providedFiles).map {
+            (try? Folder.resolve($0)) ?? $0
+        }
         guard let clash = places.first(where: { holds(folder, $0) || holds($0, folder) }) else { return }
         throw StoreError(
             .invalidInput,
-            "\(Text.quoted(folder)) overlaps \(Text.quoted(clash)), which is needed to open protected files. "
+            "\(Text.quoted(folder)) overlaps \(Text.quoted(clash)), which Keyberth needs to read. "
                 + "Choose a folder that holds only the files to protect.")
     }
 }

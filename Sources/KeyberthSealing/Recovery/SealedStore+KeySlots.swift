@@ -54,6 +54,7 @@ extension SealedStore: KeySlotStore {
                 deviceKey: deviceKey.map(Result.success) ?? .failure(KeyKeeper.noDeviceKey), passphrase: passphrase)
             warnOfRecovery(from: header.current, passphrase: passphrase)
         }
+        try await unlockAnew(passphrase: passphrase)
     }
 
     /// The configuration may be missing on a new machine, and other apps have configurations of their own.

@@ -34,11 +34,14 @@ public protocol SealedStorage: Sendable {
     ) async throws -> Bool
 
     /// Does a part of the coming ``rewriteAll(from:to:_:)`` ahead, so that writers are kept out only briefly.
-    /// It is called until it is complete or makes no progress. By default it does nothing.
-    func prepareRewrite(limit: Int, _ transform: @escaping @Sendable (SealedRow) throws -> SealedRow) async throws
-        -> WorkProgress
+    /// It is called until it is complete or makes no progress. It prepares nothing, and returns nil, if the header
+    /// is not `old`. By default it does nothing.
+    func prepareRewrite(
+        from old: StoredHeader, limit: Int, _ transform: @escaping @Sendable (SealedRow) throws -> SealedRow
+    ) async throws
+        -> WorkProgress?
 
-    /// Forgets what ``prepareRewrite(limit:_:)`` has done, before a rekey to other keys begins. By default it does
+    /// Forgets what ``prepareRewrite(from:limit:_:)`` has done, before a rekey to other keys begins. By default it does
     /// nothing, which suits a storage that prepares nothing, or forgets it whenever its header is replaced.
     func discardPreparedRewrite() async throws
 
@@ -57,8 +60,10 @@ public protocol SealedStorage: Sendable {
 
 extension SealedStorage {
     /// Does nothing.
-    public func prepareRewrite(limit: Int, _ transform: @escaping @Sendable (SealedRow) throws -> SealedRow)
-        async throws -> WorkProgress
+    public func prepareRewrite(
+        from old: StoredHeader, limit: Int, _ transform: @escaping @Sendable (SealedRow) throws -> SealedRow
+    )
+        async throws -> WorkProgress?
     { WorkProgress(completed: 0, total: 0) }
 
     /// Does nothing.

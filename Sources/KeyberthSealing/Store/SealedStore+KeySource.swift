@@ -27,6 +27,7 @@ extension SealedStore: KeySourceChangingStore {
             return slot
         }
         if let hadSlot { try await old.keeper.source.removeKey(of: hadSlot) }
+        if try await keeper.header() != nil { try await unlockAnew(passphrase: options.targetPassphrase) }
         return true
     }
 
@@ -64,10 +65,13 @@ extension SealedStore: KeySourceChangingStore {
     package func finishMove(passphrase: Secret?, progress: @escaping @Sendable (WorkProgress) -> Void) async throws
         -> RekeyReport
     {
-        guard try await keeper.header() != nil else { return RekeyReport(rekeyed: 0, damaged: 0) }
+        try await keeper.header() == nil
+            ? RekeyReport(rekeyed: 0, damaged: 0) : try await rekey(passphrase: passphrase, progress: progress)
+    }
+
+    func unlockAnew(passphrase: Secret?) async throws {
         try keeper.unlocked.drop([.unlocked, .session], leaving: .beforeFirstUnlock)
         try await unlock(UnlockRequest(passphrase: passphrase))
-        return try await rekey(passphrase: passphrase, progress: progress)
     }
 
     private func opens(_ entry: KeyHeader.Entry, passphrase: Secret?) async throws -> Bool {

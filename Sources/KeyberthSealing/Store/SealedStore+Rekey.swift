@@ -28,7 +28,9 @@ extension SealedStore: RekeyableStore {
             try await sealedEventLog?.keepKey(of: rotation.old.keyset)
             var staged: WorkProgress = WorkProgress(completed: -1, total: 0)
             while true {
-                let now: WorkProgress = try await storage.prepareRewrite(limit: 256, rotation.transform)
+                guard let now = try await storage.prepareRewrite(from: announced, limit: 256, rotation.transform) else {
+                    throw StoreError.conflict
+                }
                 progress(now)
                 defer { staged = now }
                 if now.completed >= now.total || now.completed <= staged.completed { break }

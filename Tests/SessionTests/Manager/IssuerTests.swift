@@ -40,6 +40,25 @@ import Testing
         #expect(try await rig.stores.sessions.read(rig.ada).get()?.fields.keys.sorted() == ["token_type"])
     }
 
+    @Test func aSaveThatCannotTellTheProviderIsRefused() async throws {
+        let (running, own, other) = (
+            try await Backend.vault.start(protection: .writableWhenLocked), try TokenServer(), try TokenServer()
+        )
+        let (stores, ada) = (try await running.open(), try AccountID("ada"))
+        let providers = try ["default": other, "work": own].mapValues { try TokenAuthority(oauth: $0.settings) }
+        var options = SessionManager.Options()
+        options.worksInBackground = false
+        let manager = SessionManager(stores: stores, providers: providers, options: options)
+        try await manager.signIn(expired(), as: ada, provider: "work")
+        try await stores.lock()
+        #expect(
+            await #expect(throws: StoreError.self) { try await stores.sessions.save(expired(), for: ada) }?.code
+                == .locked)
+        try await running.unlock()
+        #expect(try await manager.accessToken(for: ada) == Secret("access-ada-1"))
+        #expect(other.refreshes == [])
+    }
+
     @Test(arguments: ["other server", "other revocation host", "no revocation"])
     func onlyTheIssuerHearsOfASignOut(_ difference: String) async throws {
         let (rig, own, other) = (try await Rig(), try TokenServer(), try TokenServer())

@@ -91,10 +91,13 @@ package struct KeySlots: Sendable {
         let former: OpenStores? = await stores.underFormerKey()
         for (index, store) in opened.enumerated() {
             // The store of the sessions comes first.
-            try await stores.changingKey(of: index == 0 ? former : nil) {
+            let report: RekeyReport? = try await stores.changeKey(
+                of: store, from: index == 0 ? former : nil, passphrase: passphrase, progress: progress
+            ) {
                 try await store.takeOver(withRecoveryCode: code, passphrase: passphrase)
+                return true
             }
-            total = total.adding(try await store.finishMove(passphrase: passphrase, progress: progress))
+            if let report { total = total.adding(report) }
         }
         _ = await former?.close()
         if try await stores.backendRecord.read() != nil { try await stores.backendRecord.write() }

@@ -1,25 +1,23 @@
 extension OpenStores {
-    /// Runs a change of the store's key from that of `old` to this one's, while no refresh is under way.
-    /// A process with the old key could not save its reply afterwards, and the session would end with the spent token.
-    func changingKey<Value>(of old: OpenStores?, _ change: () async throws -> Value) async throws -> Value {
-        // Nobody refreshes under a key that no longer opens the store.
-        guard let old, let keys = old.storage.store as? any KeySlotStore, try await !keys.keySlots().isEmpty,
-            (try? await old.storage.fence.checkReadable()) != nil
-        else { return try await change() }
-        return try await old.storage.journal.withLock(
-            MigrationFence.lockName, waiting: storage.timeout, for: "a migration to finish"
-        ) {
-            let outcome: Result<Value, any Error>
-            do {
-                try await old.storage.fence.checkReadable()
-                try await old.storage.fence.set(.frozen)
-                try await old.waitForRefreshes()
-                outcome = .success(try await change())
-            } catch { outcome = .failure(error) }
-            // One of the two keys opens it now. A fence that stays binds nobody, and the next writer lifts it.
-            for stores in [old, self] { _ = try? await stores.storage.fence.move(from: .frozen, to: nil) }
-            return try outcome.get()
+    /// Runs `takeOver`, which puts the store's keys under this key source in place of `old`'s, and then replaces them.
+    /// Returns nil if `takeOver` returns false.
+    ///
+    /// No refresh runs meanwhile. A process with the old key could not save its reply, and the spent token would end
+    /// the session.
+    func changeKey(
+        of store: any KeySourceChangingStore, from old: OpenStores?, passphrase: Secret?,
+        progress: @escaping @Sendable (WorkProgress) -> Void, takeOver: () async throws -> Bool
+    ) async throws -> RekeyReport? {
+        func finish() async throws -> RekeyReport {
+            try await store.finishMove(passphrase: passphrase, progress: progress)
         }
+
+        if let old, await old.canBeFenced {
+            return try await holdingRefreshes(in: old) { try await takeOver() ? try await finish() : nil }
+        }
+        guard try await takeOver() else { return nil }
+        // The old key opens nothing here, but a replica that is running still has the keys inside.
+        return await canBeFenced ? try await holdingRefreshes(in: self, finish) : try await finish()
     }
 
     /// The same store under the key that this machine last wrote with, if that is not the configured one.
@@ -30,6 +28,33 @@ extension OpenStores {
         var former: StoreConfiguration = configuration
         former.sessions = settings
         return try? await OpenStores(former, plugins: plugins)
+    }
+
+    private var canBeFenced: Bool {
+        get async {
+            guard (try? await (storage.store as? any KeySlotStore)?.keySlots())?.isEmpty == false else { return false }
+            return (try? await storage.fence.checkReadable()) != nil
+        }
+    }
+
+    private func holdingRefreshes<Value>(in opened: OpenStores, _ change: () async throws -> Value) async throws
+        -> Value
+    {
+        try await opened.storage.journal.withLock(
+            MigrationFence.lockName, waiting: storage.timeout, for: "a migration to finish"
+        ) {
+            // A migration has switched meanwhile, and its fence keeps refreshes out.
+            guard try await [nil, .frozen].contains(opened.storage.fence.state()) else { return try await change() }
+            let outcome: Result<Value, any Error>
+            do {
+                try await opened.storage.fence.set(.frozen)
+                try await opened.waitForRefreshes()
+                outcome = .success(try await change())
+            } catch { outcome = .failure(error) }
+            // One of the two keys opens it now. A fence that stays binds nobody, and the next writer lifts it.
+            for stores in [opened, self] { _ = try? await stores.storage.fence.move(from: .frozen, to: nil) }
+            return try outcome.get()
+        }
     }
 
     private func waitForRefreshes() async throws {

@@ -26,19 +26,41 @@ extension Migration {
             let earlier: MigrationTicket? = try await MigrationTicket(in: target, as: .target)
             return own.filter { earlier?.isResident($0) == true }
         case .moved:
-            if try await MigrationTicket(in: target, as: .source) == nil { return own }
-            throw StoreError(.migrated, "A migration out of \(name) is unfinished. Run that one again first.")
+            guard try await MigrationTicket(in: target, as: .source) == nil else {
+                throw StoreError(.migrated, "A migration out of \(name) is unfinished. Run that one again first.")
+            }
+            try await checkNoUnlistedItemIsInTheWay()
+            return own
         case nil, .frozen:
             var accounts: Int = 0
             try await target.storage.inventory.forEachAccountPage {
                 accounts += $0.count { $0.entry?.isFinished != true }
             }
             try await target.storage.inventory.forEachBrowserPage { accounts += $0.count(where: \.id.isBrowserSession) }
-            if accounts == 0, items == 0 { return own }
+            if accounts == 0, items == 0 {
+                try await checkNoUnlistedItemIsInTheWay()
+                return own
+            }
             throw StoreError(
                 .conflict,
                 "The target \(name) is not empty (accounts: \(accounts), items: \(items)), so nothing was moved. "
                     + "Choose an empty one, or merge with `keyberth export` and `keyberth import`.")
+        }
+    }
+
+    /// A keyring's listing leaves out other programs' items, but a write under the same name replaces one.
+    private func checkNoUnlistedItemIsInTheWay() async throws {
+        guard target.storage.indexed == nil else { return }
+        var listed: Set<SecretID> = []
+        try await target.storage.inventory.forEachItemPage { listed.formUnion($0.map(\.id)) }
+        try await source.storage.inventory.forEachItemPage { page in
+            for id in page.map(\.id) where !listed.contains(id) {
+                guard try await target.storage.store.details(of: id) != nil else { continue }
+                throw StoreError(
+                    .conflict,
+                    "The target \(target.configuration.sessions) has another program's item named "
+                        + "\(Text.quoted(id.description)), so nothing was moved. Remove or rename one of the two.")
+            }
         }
     }
 

@@ -14,9 +14,10 @@ extension OpenStores {
             // Its journal may need the passphrase. A wrong one, or a run that has changed the key, shows below.
             _ = try? await locked.unlock(UnlockRequest(passphrase: passphrase, reach: .thisProcess))
         }
-        guard try await changingKey(of: old, { try await store.takeOver(from: old.storage.store, options: options) })
-        else { return nil }
-        _ = try await store.finishMove(passphrase: options.targetPassphrase) { _ in }
+        let rekeyed: RekeyReport? = try await changeKey(
+            of: store, from: old, passphrase: options.targetPassphrase, progress: { _ in },
+            takeOver: { try await store.takeOver(from: old.storage.store, options: options) })
+        guard rekeyed != nil else { return nil }
         try await backendRecord.write()
         var report: MigrationReport = MigrationReport()
         (_, report.sessions, report.items) = try await storage.inventory.count()
@@ -29,5 +30,10 @@ extension BackendSettings {
     package func changesOnlyKey(to other: BackendSettings) -> Bool {
         let keys: [[String?]] = [location, other.location].map { [$0.key ?? "file", $0.keyFile, $0.credential] }
         return location.backend == other.location.backend && url == other.url && keys[0] != keys[1]
+            && !differsInSchema(from: other)
+    }
+
+    func differsInSchema(from other: BackendSettings) -> Bool {
+        location.backend == "postgres" && options["schema"] != other.options["schema"]
     }
 }

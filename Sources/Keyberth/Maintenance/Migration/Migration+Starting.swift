@@ -21,6 +21,7 @@ extension Migration {
                 return report
             }
             try old.checkJournalIsNotShared(with: new)
+            if source.sessions.differsInSchema(from: target.sessions) { throw sameDatabase }
             guard let earlier = try await MigrationNote(new.context).source(of: new) else { throw sameStore }
             old = try await OpenStores(earlier, plugins: plugins)
             try old.checkJournalIsNotShared(with: new)
@@ -36,11 +37,17 @@ extension Migration {
         .configuration,
         "The source and the target are the same store, so there is nothing to move. "
             + "Give the old configuration as the source, and one that names another backend or database as the target.")
+
+    private static let sameDatabase: StoreError = StoreError(
+        .configuration,
+        "The source and the target are in one database, whose schemas share their locks, so nothing was moved. "
+            + "Migrate to another database or backend first, and from there to the target.")
 }
 
 extension OpenStores {
     /// Settings can spell one store in many ways, so this asks whether a lock taken here is held there.
     fileprivate func isSameStore(as other: OpenStores) async throws -> Bool {
+        if configuration.sessions == other.configuration.sessions { return true }
         let name: String = "probe:\(Generation())"
         return try await storage.journal.withLock(name, waiting: storage.timeout, for: "the journal") {
             guard let held = try await other.storage.journal.lock(name, waiting: .zero) else { return true }
