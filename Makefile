@@ -36,6 +36,7 @@ test: test-products ## Run the tests
 	$(TEST) $(SWIFT_FLAGS) --skip UpgradeTests $(TEST_FLAGS)
 
 upgrades: test-products ## Build release 1.0.0, and test this one on its stores and beside it
+	@$(SETUP) upgrades
 	@scripts/setup-release.sh
 	$(TEST) $(SWIFT_FLAGS) --filter UpgradeTests
 

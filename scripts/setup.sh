@@ -1,6 +1,6 @@
 #!/bin/bash
 # Installs the Debian or Ubuntu packages that are missing for the named groups, and says which.
-# usage: scripts/setup.sh build|release|demo|bench|test|check|load|dist ...
+# usage: scripts/setup.sh build|release|demo|bench|test|check|upgrades|load|dist ...
 # EXTRA_PACKAGES may name more.
 set -euo pipefail
 
@@ -21,13 +21,15 @@ test=("${release[@]}" "${services[@]}" postgresql pgbouncer keepassxc libkf5wall
     python3-authlib python3-dbus python3-dbusmock python3-flask python3-gi python3-keyring python3-pykeepass
     python3-secretstorage python3-venv chromium chromium-driver python3-selenium)
 check=("${build[@]}" git python3 libhiredis-dev redis-server chromium chromium-driver python3-selenium)
+# Release 1.0.0 builds against libsecret's headers.
+upgrades=("${build[@]}" git libsecret-1-dev)
 load=("${release[@]}" postgresql python3 wrk)
 dist=("${release[@]}" binutils dpkg-dev)
 
 fail() { echo "$*" >&2; exit 1; }
 is_installed() { grep -q '^.i' <<<"$(dpkg-query -W -f '${db:Status-Abbrev}\n' "$@" 2>/dev/null)"; }
 
-[ $# -gt 0 ] || fail "usage: $0 build|release|demo|bench|test|check|load|dist ..."
+[ $# -gt 0 ] || fail "usage: $0 build|release|demo|bench|test|check|upgrades|load|dist ..."
 read -ra wanted <<<"${EXTRA_PACKAGES:-}"
 for group; do
     case $group in
@@ -37,9 +39,10 @@ for group; do
         bench) wanted+=("${bench[@]}") ;;
         test) wanted+=("${test[@]}") ;;
         check) wanted+=("${check[@]}") ;;
+        upgrades) wanted+=("${upgrades[@]}") ;;
         load) wanted+=("${load[@]}") ;;
         dist) wanted+=("${dist[@]}") ;;
-        *) fail "There is no group '$group'. The groups are build, release, demo, bench, test, check, load and dist." ;;
+        *) fail "There is no group '$group'. The groups are build, release, demo, bench, test, check, upgrades, load and dist." ;;
     esac
 done
 mapfile -t wanted < <(printf '%s\n' "${wanted[@]}" | sort -u)

@@ -70,7 +70,9 @@ extension SealedStore: KeySourceChangingStore {
     }
 
     func unlockAnew(passphrase: Secret?) async throws {
-        try keeper.unlocked.drop([.unlocked, .session], leaving: .beforeFirstUnlock)
+        // Where no passphrase is needed, other processes must not meet a lock meanwhile.
+        let meanwhile: LockState = try await keeper.usesPassphraseNow() ? .beforeFirstUnlock : .unlocked
+        try keeper.unlocked.drop([.unlocked, .session], leaving: meanwhile)
         try await unlock(UnlockRequest(passphrase: passphrase))
     }
 

@@ -25,6 +25,12 @@ struct Verdict {
             try check(try await stores.holdings(), "Afterwards", mayBeLocked: pair.has(.lock))
         }
         try await runAgainWhatFailed()
+        if pair.second == .erase, outcome.wasSwitched, !acknowledged.contains(.migrate) {
+            let moved = try await Stores.open(app.new, plugins: Backend.plugins)
+            try require(try await moved.holdings().count == 4, "The database that was not erased has lost records.")
+            await moved.close()
+            return
+        }
         guard let stores = try await app.openCurrent() else { throw Violation(description: "Neither backend works.") }
         try check(try await stores.holdings(), "In the end", mayBeLocked: false)
         if acknowledged.contains(.migrate), !pair.has(.erase) {
