@@ -43,6 +43,8 @@ struct Lines: Sequence, IteratorProtocol {
         let indent: Int
         /// It has no blanks at either end.
         let content: Bytes
+        /// Where it ends, after any blanks.
+        let end: Int
 
         var span: Range<Int> { content.indices }
         var isComment: Bool { content.starts(withAnyOf: ["#", ";"]) }
@@ -61,7 +63,9 @@ struct Lines: Sequence, IteratorProtocol {
             number += 1
             let content: Bytes = whole.trimmed
             if !content.isEmpty {
-                return Line(number: number, indent: content.startIndex - whole.startIndex, content: content)
+                return Line(
+                    number: number, indent: content.startIndex - whole.startIndex, content: content, end: whole.endIndex
+                )
             }
         }
         return nil

@@ -93,6 +93,16 @@ import Testing
         #expect(try Data(contentsOf: shelf.url("a.jpg")) == originals["a.jpg"])
     }
 
+    @Test func theSnapshotsAreNeverEncrypted() async throws {
+        var configuration = try shelf.sandbox.configuration()
+        let folder = "\(shelf.sandbox.home.path)/widgets"
+        configuration.snapshots.options["folder"] = folder
+        let stores = try await Stores.open(configuration, plugins: [.vault, .preferences])
+        try await stores.snapshots.publish(WidgetSnapshot(content: 1), to: WidgetID("today"))
+        #expect(
+            await failure { try await ProtectedFiles(stores, folder: folder).protect(as: .always) } == .invalidInput)
+    }
+
     @Test func thePreviousKeyIsNeverEncrypted() async throws {
         var configuration = try shelf.sandbox.configuration()
         configuration.sessions.keyFile = try shelf.sandbox.write(String(repeating: "5a", count: 32), to: "new/key")

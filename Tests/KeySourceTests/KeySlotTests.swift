@@ -194,4 +194,14 @@ import Testing
         #expect(try await old.sandbox.keyberth("key", "remove", "file").status == 2)
         #expect(try await old.sandbox.keyberth("key", "list").output == "file\tfile\n")
     }
+
+    @Test func aRecoveryOntoAnotherKeyFileWarnsOfTheGroupsOtherApps() async throws {
+        let sandbox = try Sandbox()
+        let key = try sandbox.write(String(repeating: "5a", count: 32), to: "own.key")
+        try sandbox.configure(sessions: #"{"keyFile": "\#(key)"}"#, more: #""accessGroups": ["family"]"#)
+        let code = try await sandbox.keyberth("key", "add", "recovery").output
+        #expect(try await !sandbox.keyberth("recover", input: code).errors.contains("other apps"))
+        try sandbox.write(String(repeating: "6b", count: 32), to: key)
+        #expect(try await sandbox.keyberth("recover", input: code).errors.contains("other apps"))
+    }
 }

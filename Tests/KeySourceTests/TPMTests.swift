@@ -64,6 +64,17 @@ import Testing
         #expect(try await home.answers() == Machine.contents)
     }
 
+    @Test func aVaultThatIsNotMadeYetGetsThePINOfAMigration() async throws {
+        let machine = try await Machine(key: "file", hasTPM: true)
+        let source = try machine.sandbox.configuration()
+        try machine.use("tpm")
+        var options = MigrationOptions()
+        options.targetPassphrase = pin
+        try await Stores.migrate(
+            from: source, to: machine.sandbox.configuration(), plugins: Backend.plugins, options: options)
+        #expect(try await machine.open().usesPassphrase)
+    }
+
     @Test func sixFaultsAreSixAnswers() async throws {
         let machine = try await Machine(key: "tpm")
         let tpm = try #require(machine.tpm)

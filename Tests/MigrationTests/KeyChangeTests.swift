@@ -62,6 +62,36 @@ import Testing
         #expect(state == .frozen)
     }
 
+    @Test func aSeparateSnapshotStoreChangesItsKeyTooAndNoSnapshotIsLeftBehind() async throws {
+        let home = try await Household()
+        var source = try home.load(await home.file("vault"))
+        source.snapshots = try home.load(await home.file("postgres")).sessions
+        source.sessions.keyFile = source.snapshots.keyFile
+        let stores = try await Stores.open(source, plugins: Backend.plugins)
+        try await stores.sessions.save(session("ada"), for: ada)
+        try await stores.snapshots.publish(WidgetSnapshot(content: 1), to: WidgetID("today"))
+        var target = source
+        target.sessions.keyFile = try home.sandbox.write(String(repeating: "6b", count: 32), to: "next.key")
+        target.snapshots = BackendSettings(backend: "preferences")
+        #expect(
+            await failure { try await Stores.migrate(from: source, to: target, plugins: Backend.plugins) }?.code
+                == .configuration)
+        target.snapshots = source.snapshots
+        target.snapshots.keyFile = target.sessions.keyFile
+        try await Stores.migrate(from: source, to: target, plugins: Backend.plugins)
+        let changed = try await Stores.open(target, plugins: Backend.plugins)
+        #expect(try await changed.snapshots.read(WidgetID("today")).get()?.decode(Int.self) == 1)
+    }
+
+    @Test(arguments: ["vault", "postgres"]) func aSourceThatIsNotInUseIsRefused(target backend: String) async throws {
+        let home = try await Household(withKeyring: true)
+        try await home.open(await home.file("secret-service")).sessions.save(session("ada"), for: ada)
+        let key = try home.sandbox.write(String(repeating: "6b", count: 32), to: "next.key")
+        let target = try await home.file(backend, with: backend == "vault" ? #""keyFile": "\#(key)""# : "")
+        #expect(await failure { try await home.migrate(await home.file("vault"), to: target) }?.code == .configuration)
+        #expect(await failure { _ = try await home.open(target) }?.code == .configuration)
+    }
+
     @Test(arguments: [false, true]) func twoSchemasOfOneDatabaseAreRefusedByName(withNewKey: Bool) async throws {
         let home = try await Household()
         let source = try home.load(await home.file("postgres"))

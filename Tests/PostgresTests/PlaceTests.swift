@@ -72,6 +72,21 @@ import Testing
         try await fleet.replica(in: home).sessions.save(session("3"), for: ada)
     }
 
+    @Test(arguments: [
+        "UPDATE keyberth_rows SET details = '' WHERE kind = 2", "DELETE FROM keyberth_rows WHERE kind = 3",
+    ])
+    func aDamagedSessionKeepsItsLocalSnapshot(damage: String) async throws {
+        let fleet = try await Fleet()
+        let machine = try fleet.machine()
+        try await machine.keyberth("login", "ada", input: TokenServer.response("ada"))
+        try await machine.keyberth("snapshot", "publish", "today", "--account", "ada", input: "[1]")
+        try await fleet.sql(damage)
+        let stores = try await machine.open()
+        _ = try await SessionManager(stores: stores).finishPendingWork()
+        #expect(await failure { _ = try await stores.sessions.read(ada) }?.code == .damaged)
+        #expect(try await stores.snapshots.read(WidgetID("today")).get()?.state == .signedIn)
+    }
+
     @Test func anErasureOnAnotherReplicaIsASignOut() async throws {
         let (fleet, home) = (try await Fleet(), try Sandbox())
         let running = try await fleet.replica(in: home)

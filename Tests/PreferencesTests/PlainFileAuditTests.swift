@@ -22,6 +22,11 @@ import Testing
         }
     }
 
+    @Test func noPartOfAnUnescapedPasswordBecomesAName() throws {
+        let line = "https://ada:p@hunter2/x@example.com"
+        #expect(try matches(in: line.utf8, named: ".git-credentials").map(\.name) == ["example.com"])
+    }
+
     @Test(arguments: AuditSample.all) func aFileThatIsCutShortGivesNoValueAway(_ sample: AuditSample) {
         let bytes = Array(sample.text.utf8)
         for end in stride(from: 0, to: bytes.count, by: 7) {

@@ -71,7 +71,7 @@ final class Installation: Sendable {
     func answer(_ release: Release, _ arguments: String...) async throws -> String {
         let outcome = try await start(release, arguments).wait()
         if outcome.status == 0 { return outcome.output.trimmingCharacters(in: .newlines) }
-        let errors = try await start(release, ["--json"] + arguments).wait().errors
+        let errors = try await start(release, ["--json"] + arguments.filter { $0 != "--json" }).wait().errors
         return errors.firstMatch(of: /"code": ?"(\w+)"/).map { String($0.1) } ?? outcome.errors
     }
 }

@@ -14,7 +14,7 @@ import Testing
             let grant = "grant\(way)"
             try await home.succeed(by[0], "login", "ada", input: TokenServer.response(grant))
             try await home.succeed(by[0], "snapshot", "publish", "today", "--account", "ada", input: "[1]")
-            #expect(try await home.answer(by[1], "token", "ada", "--rejected") == "access-\(grant)-1", "\(by)")
+            try await home.succeed(by[1], "token", "ada", "--rejected", input: "access-\(grant)-0")
             if setup.backend != "secret-service" { try await home.succeed(by[2], "rekey") }
             for release in Release.allCases {
                 #expect(try await home.answer(release, "token", "ada") == "access-\(grant)-1", "\(by)")
@@ -33,13 +33,15 @@ import Testing
         let server = try TokenServer()
         let home = try await Installation(setup, more: server.configuration())
         let other = try #require(Release.allCases.first { $0 != holder })
+        let patient = try String(contentsOfFile: home.sandbox.configurationPath, encoding: .utf8)
+        let hasty = try home.sandbox.write(patient.replacing(": 60.0", with: ": 1"), to: "hasty.json")
         for (count, name) in ["kept", "ended"].enumerated() {
             try await home.succeed(other, "login", name, input: TokenServer.response(name, lifetime: 0))
             server.hold(name)
             let refreshing = try home.start(holder, ["token", name])
             try await waitUntil("the refresh") { server.refreshes.count > count }
             let rival = try await home.start(
-                other, name == "kept" ? ["token", name, "--wait", "0.3"] : ["logout", name]
+                other, name == "kept" ? ["token", name, "--config", hasty] : ["logout", name]
             ).wait()
             #expect(rival.status == (name == "kept" ? 5 : 0), "\(rival.errors)")
             server.release()
@@ -92,9 +94,14 @@ import Testing
         try await home.succeed(.current, "secret", "set", "pin", "--require-presence", input: "4711")
         #expect(try await home.answer(.first, "secret", "get", "pin") == "newerFormat")
         let backup = "\(home.sandbox.home.path)/backup"
-        #expect(
-            try await home.answer(.first, "export", backup, "--passphrase-file", home.passphraseFile) == "newerFormat")
-        if setup.backend != "secret-service" { #expect(try await home.answer(.first, "rekey") == "newerFormat") }
+        let exported = try await home.answer(
+            .first, "--json", "export", backup, "--passphrase-file", home.passphraseFile)
+        if setup.backend == "secret-service" {
+            #expect(exported.contains(#""items":0"#))
+        } else {
+            #expect(exported == "newerFormat")
+            #expect(try await home.answer(.first, "rekey") == "newerFormat")
+        }
         #expect(try await home.answer(.current, "secret", "get", "pin") == "promptNotAllowed")
         #expect(try await home.answer(.first, "token", "ada") == "access-ada-0")
         try await home.succeed(.first, "logout", "ada")

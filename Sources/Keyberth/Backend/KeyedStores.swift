@@ -63,4 +63,7 @@ package protocol NamelessCountingStore: SecretStore {
 
     /// Those among them that were journal entries.
     func countNamelessEntries() async throws -> Int
+
+    /// Whether any record is filed under the service, with a readable name or without.
+    func hasRecord(service: String) async throws -> Bool
 }

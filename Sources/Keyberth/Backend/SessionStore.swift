@@ -7,6 +7,7 @@ public protocol SessionStore: Sendable {
     func read(_ account: AccountID) async throws -> ReadOutcome<AuthSession>
 
     /// Replaces the account's session in one step. On a signed-out account, this is a sign-in.
+    /// If the session ends during the call, it may throw ``StoreError/Code/signedOut``, and has then stored nothing.
     func save(_ session: AuthSession, for account: AccountID) async throws
 
     /// Signs the account out on this side, and blanks its snapshots. The server is not told.

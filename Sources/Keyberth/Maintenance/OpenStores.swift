@@ -8,6 +8,8 @@ package struct OpenStores: Sendable {
     let plugins: [StorePlugin]
     /// The store under ``snapshots``, if it is a secret store and not the one that holds the sessions.
     let separateSnapshotStore: (any SecretStore)?
+    /// The folder that the snapshots have to themselves, if any.
+    package let snapshotFolder: String?
     let examinableSnapshots: (any ExaminableStore)?
     let groups: [String: SecretItems]
     /// Nil for snapshots in a backend of their own kind, which stay readable after closing.
@@ -48,6 +50,7 @@ package struct OpenStores: Sendable {
         }
 
         self.storage = storage
+        snapshotFolder = (opened.base as? any ErasableSnapshots)?.folder
         secrets = items(of: context.group, in: store, fence: storage.fence)
         groups = Dictionary(uniqueKeysWithValues: shared.map { ($0, items(of: $0, in: $1, fence: nil)) })
     }

@@ -1,5 +1,8 @@
 /// Replaces a session's record within the same sign-in, or signs in an account that has none.
 struct SessionSave {
+    private static let endedMeanwhile: StoreError = StoreError(
+        .signedOut, "The session ended just as it was being saved, so nothing was stored. Sign in again.")
+
     private let storage: SessionStorage
 
     init(_ storage: SessionStorage) { self.storage = storage }
@@ -16,18 +19,26 @@ struct SessionSave {
                 try await storage.journal.withLock(
                     generation.saveLock, waiting: storage.timeout, for: "another save of this session"
                 ) {
-                    while try await !overwrite(account, generation, with: session) { try Task.checkCancellation() }
+                    var entry: JournalEntry? = try await storage.journal.entry(for: account)
+                    // A rejection or an expiry may have ended it, which a save that came first would have prevented.
+                    guard entry?.current != nil else { throw Self.endedMeanwhile }
+                    while try await !overwrite(account, generation, under: entry, with: session) {
+                        try Task.checkCancellation()
+                        entry = try await storage.journal.entry(for: account)
+                    }
                 }
             }
         }
     }
 
     /// Returns false if the record changed under it.
-    private func overwrite(_ account: AccountID, _ generation: Generation, with session: AuthSession) async throws
+    private func overwrite(
+        _ account: AccountID, _ generation: Generation, under entry: JournalEntry?, with session: AuthSession
+    ) async throws
         -> Bool
     {
         // If the session ended meanwhile, this save counts as having come just before. It must not sign in again.
-        guard let entry = try await storage.journal.entry(for: account), entry.current == generation else {
+        guard let entry, entry.current == generation else {
             return true
         }
         let id: SecretID = .session(account, generation)

@@ -15,8 +15,9 @@ package struct AddressList: FormatReader {
                 throw StoreError(
                     .invalidInput, "The \(subject) starts as a list of URLs, but line \(line.number) is not one.")
             }
-            let address: Address = Address(line.content[separator.upperBound...])
-            // The user is left out of the name, because a token often stands in that place.
+            // All before the last @ is left out of the name: a token may be the user, and a password may be unescaped.
+            let start: Int = line.content.lastIndex(of: UInt8(ascii: "@")).map { $0 + 1 } ?? separator.upperBound
+            let address: Address = Address(line.content[start...])
             return AuditNode(
                 line.content, key: address.host.text, span: line.span, isSensitive: false)
         }

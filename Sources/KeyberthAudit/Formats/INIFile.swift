@@ -35,7 +35,10 @@ package struct INIFile: FormatReader {
                 }
                 if value.isEmpty { listIndent = min(listIndent, line.indent) }
                 let end: Int = endOfValue(value, on: line, taking: &lines)
-                values.append(setting(key, text[value.startIndex..<end].trimmed, on: line, in: section))
+                let raw: Bytes = text[value.startIndex..<end]
+                // To Java, blanks at the end belong to the value.
+                values.append(
+                    setting(key, isProperties ? raw.drop(while: \.isBlank) : raw.trimmed, on: line, in: section))
             case .other:
                 // A flag as git and MySQL write it, or MySQL's !include.
                 let isFlag: Bool = line.content.allSatisfy(INILine.isWordByte) || line.content.starts(with: "!")
@@ -72,7 +75,9 @@ package struct INIFile: FormatReader {
             var ahead: Lines = lines
             guard let next = ahead.next() else { break }
             let backslashes: Int = last.content.reversed().prefix { $0 == UInt8(ascii: "\\") }.count
-            let isJoined: Bool = !backslashes.isMultiple(of: 2) && next.number == last.number + 1
+            let isJoined: Bool =
+                !backslashes.isMultiple(of: 2) && next.number == last.number + 1
+                && (!isProperties || last.end == last.span.upperBound)
             let standsAlone: Bool = Self.standsAlone(next)
             let isIndented: Bool = !isProperties && next.indent > first.indent && !standsAlone
             // A Windows path may end in a backslash, and must not hide the setting after it.
@@ -83,7 +88,7 @@ package struct INIFile: FormatReader {
             isInBlock = (isInBlock || next.content.holds("-----BEGIN ")) && !next.content.holds("-----END ")
             (lines, last) = (ahead, next)
         }
-        return last.span.upperBound
+        return isProperties ? last.end : last.span.upperBound
     }
 
     /// The padding of base64 makes no setting of a line, and neither do the headers of a PEM block.

@@ -51,7 +51,8 @@ struct FolderSurvey: Sendable {
         let context: BackendContext = stores.context
         let base: BaseFolders = BaseFolders(context.environment)
         let vital: [String?] = [
-            context.dataFolder, context.keyFolder, context.environment["CREDENTIALS_DIRECTORY"],
+            context.dataFolder, context.keyFolder, stores.opened.snapshotFolder,
+            context.environment["CREDENTIALS_DIRECTORY"],
             try? "\(base.configuration())/\(context.group)", try? "\(base.data())/keyrings",
             try? "\(base.data())/keyberth-groups", try? "\(base.state())/keyberth-groups",
         ]

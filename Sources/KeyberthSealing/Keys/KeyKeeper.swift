@@ -23,6 +23,8 @@ final class KeyKeeper: Sendable {
     let timeout: Duration
     let warn: @Sendable (Finding) -> Void
     let isSharedGroup: Bool
+    /// Whether the user provides the key, in a file or a credential.
+    let isKeyGiven: Bool
     private let sawPassphrase: Atomic<Bool> = Atomic(false)
     private let loaded: Mutex<Loaded?> = Mutex(nil)
 
@@ -39,6 +41,7 @@ final class KeyKeeper: Sendable {
         timeout = context.timeout
         warn = context.warn
         isSharedGroup = context.isSharedGroup
+        isKeyGiven = context.settings.keyFile != nil || source.name == "systemd-credential"
     }
 
     /// The keys last seen, which the storage may since have replaced. Nil if the store has not been made.

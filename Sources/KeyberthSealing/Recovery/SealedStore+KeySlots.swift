@@ -48,17 +48,19 @@ extension SealedStore: KeySlotStore {
                 let (root, deviceKey) = header.current.open(with: code)
             else { throw StoreError.conflict }
             try await keeper.removeDamagedKeyFiles()
+            let isOtherKey: Bool =
+                if keeper.isKeyGiven { try await !opens(header.current, passphrase: passphrase) } else { false }
             // The old source keeps its key, which the vault that this one was copied from may still need.
             try await moveUnderOwnSource(
                 root, of: header.current, replacing: stored,
                 deviceKey: deviceKey.map(Result.success) ?? .failure(KeyKeeper.noDeviceKey), passphrase: passphrase)
-            warnOfRecovery(from: header.current, passphrase: passphrase)
+            warnOfRecovery(from: header.current, passphrase: passphrase, isOtherKey: isOtherKey)
         }
         try await unlockAnew(passphrase: passphrase)
     }
 
     /// The configuration may be missing on a new machine, and other apps have configurations of their own.
-    private func warnOfRecovery(from old: KeyHeader.Entry, passphrase: Secret?) {
+    private func warnOfRecovery(from old: KeyHeader.Entry, passphrase: Secret?, isOtherKey: Bool) {
         let (source, hasPassphrase): (String, Bool) = (
             Text.quoted(keeper.source.name), keeper.source.takesPassphrase(ifGiven: passphrase)
         )
@@ -69,12 +71,14 @@ extension SealedStore: KeySlotStore {
                     "There was a passphrase or PIN on \(storage.name), and under the key \(source) there is none.",
                     remedy: "To have one, name the key \"passphrase\" in the configuration and recover again."))
         }
-        if keeper.isSharedGroup, hasPassphrase || old.sourceSlot?.sourceName != keeper.source.name {
+        if keeper.isSharedGroup, hasPassphrase || isOtherKey || old.sourceSlot?.sourceName != keeper.source.name {
             keeper.warn(
                 Finding(
                     .warning, "keys",
                     "The shared access group \(Text.quoted(keeper.group)) is now under the key \(source).",
-                    remedy: "Give its other apps the same key source\(hasPassphrase ? " and passphrase" : "")."))
+                    remedy:
+                        "Give its other apps the same key source\(hasPassphrase ? " and passphrase" : isOtherKey ? " and key" : "")."
+                ))
         }
     }
 

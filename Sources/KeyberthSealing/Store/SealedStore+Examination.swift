@@ -25,6 +25,10 @@ extension SealedStore: ExaminableStore, NamelessCountingStore {
         return counts.values.reduce(0, +)
     }
 
+    package func hasRecord(service: String) async throws -> Bool {
+        try await rows.ask { RowQuery(filter: .service($0.hash(service: service)), limit: 1) }?.rows.isEmpty == false
+    }
+
     package func examine() async -> [Finding] {
         var findings: [Finding] = [protectionFinding] + keyFileFindings
         findings += await (keeper.source.keyring?.store as? any ExaminableStore)?.examine() ?? []

@@ -27,7 +27,12 @@ extension SealedStore: KeySourceChangingStore {
             return slot
         }
         if let hadSlot { try await old.keeper.source.removeKey(of: hadSlot) }
-        if try await keeper.header() != nil { try await unlockAnew(passphrase: options.targetPassphrase) }
+        if try await keeper.header() != nil {
+            try await unlockAnew(passphrase: options.targetPassphrase)
+        } else if let passphrase = options.targetPassphrase, acceptsPIN || usesPassphrase {
+            // The first write would make the store without a PIN.
+            _ = try await initialize(passphrase: passphrase)
+        }
         return true
     }
 
@@ -76,7 +81,7 @@ extension SealedStore: KeySourceChangingStore {
         try await unlock(UnlockRequest(passphrase: passphrase))
     }
 
-    private func opens(_ entry: KeyHeader.Entry, passphrase: Secret?) async throws -> Bool {
+    func opens(_ entry: KeyHeader.Entry, passphrase: Secret?) async throws -> Bool {
         do {
             _ = try await keeper.openSlot(of: entry, passphrase: passphrase)
             return true

@@ -27,7 +27,8 @@ extension History {
     private func isExcusable(_ code: StoreError.Code, of operation: Operation, in process: SimulatedProcess) -> Bool {
         switch code {
         case .unreachable, .timedOut, .locked, .beforeFirstUnlock: return true
-        case .signedOut: return operation.kind == .publish
+        case .signedOut:
+            return operation.kind == .publish || (operation.kind == .save && operation.seen.contains(Token.signedOut))
         case .migrated:
             if operation.grant != nil || operation.leaving != nil { milestones.insert(.writeMetTheSwitch) }
             return hasSwitched && operation.kind != .migrate

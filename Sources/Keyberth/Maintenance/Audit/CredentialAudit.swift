@@ -67,7 +67,14 @@ public struct CredentialAudit: Sendable, CustomStringConvertible, CustomReflecta
             if try await secrets.read(id).get() == nil {
                 try await secrets.save(match.value, for: id, options: options, expecting: .absent)
             }
-            guard try await secrets.read(id).get()?.value == match.value else {
+            let stored: StoredSecret? = try await secrets.read(id).get()
+            if stored?.details.expiresAt != nil, options.expiresAt == nil {
+                throw StoreError(
+                    .conflict,
+                    "The secret \(Text.quoted(match.name)) expires, so the file was left as it is. Delete the secret first."
+                )
+            }
+            guard stored?.value == match.value else {
                 throw StoreError(
                     .conflict,
                     "The secret \(Text.quoted(match.name)) holds another value, so the file was left as it is. "

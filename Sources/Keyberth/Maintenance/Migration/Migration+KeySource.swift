@@ -8,6 +8,13 @@ extension OpenStores {
                 "Shared access groups take the app's key source, and other apps depend on theirs. Leave the groups first."
             )
         }
+        let movesSnapshotKey: Bool = old.snapshotLocation.changesOnlyKey(to: snapshotLocation)
+        guard movesSnapshotKey || old.snapshotLocation == snapshotLocation else {
+            throw StoreError(
+                .configuration,
+                "A change of key moves no snapshots, so nothing was changed. Leave their backend as it is in the new configuration."
+            )
+        }
         if let passphrase = options.sourcePassphrase, let locked = old.storage.store as? any PassphraseStore,
             locked.usesPassphrase, (try? await locked.lockState()) != .unlocked
         {
@@ -18,6 +25,11 @@ extension OpenStores {
             of: store, from: old, passphrase: options.targetPassphrase, progress: { _ in },
             takeOver: { try await store.takeOver(from: old.storage.store, options: options) })
         guard rekeyed != nil else { return nil }
+        if movesSnapshotKey, let separate = separateSnapshotStore as? any KeySourceChangingStore,
+            let former = old.separateSnapshotStore, try await separate.takeOver(from: former, options: options)
+        {
+            _ = try await separate.finishMove(passphrase: options.targetPassphrase) { _ in }
+        }
         try await backendRecord.write()
         var report: MigrationReport = MigrationReport()
         (_, report.sessions, report.items) = try await storage.inventory.count()

@@ -14,6 +14,7 @@ extension Migration {
         let new: OpenStores = try await OpenStores(target, plugins: plugins)
         new.allowRelocation()
         var old: OpenStores = try await OpenStores(source, plugins: plugins)
+        try await old.checkNoThirdStoreIsInUse(besides: new)
         if try await old.isSameStore(as: new) {
             if source.sessions.changesOnlyKey(to: target.sessions),
                 let report = try await new.takeOverKeys(from: old, options: options)
@@ -54,6 +55,16 @@ extension OpenStores {
             await held.release()
             return false
         }
+    }
+
+    /// A migration records its target as the store in use, which would hide one that is neither source nor target.
+    fileprivate func checkNoThirdStoreIsInUse(besides target: OpenStores) async throws {
+        guard let recorded = try await backendRecord.read(),
+            !recorded.namesSameStore(as: target.configuration.sessions),
+            configuration.sessions != target.configuration.sessions
+        else { return }
+        if case .moved = try? await storage.fence.state() { return }
+        _ = try await conflictingBackend()
     }
 
     /// Two stores of a backend that keeps no journal share this machine's, which has room for one side's fence.

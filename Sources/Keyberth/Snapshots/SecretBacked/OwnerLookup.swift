@@ -26,8 +26,12 @@ final class OwnerLookup: Sendable {
         }
         guard let account = try await account(of: owner.generation),
             let entry = try await store.journal.entry(for: account)
-        else { return .unknown }
-        // Damage is no sign-out.
+        else {
+            // Damage is no sign-out. A record that is still there has lost its name or its entry.
+            let service: String = SecretID.session(.store, owner.generation).service
+            return try await (store as? any NamelessCountingStore)?.hasRecord(service: service) == true
+                ? .current : .unknown
+        }
         return entry.current == owner.generation || entry.isDamaged ? .current : .ended
     }
 
