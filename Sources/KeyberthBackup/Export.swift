@@ -36,7 +36,8 @@ struct Export {
                 return try await writeDraft(at: path, passphrase: passphrase, &report, progress: progress)
             }
         }
-        guard report.deviceOnly == 0 || !draft.replacesFullerExport else {
+        // An empty store leaves nothing out, and is when the backup is needed most.
+        guard !draft.replacesFullerExport || (report.deviceOnly == 0 && isFuller) else {
             throw StoreError(
                 .conflict,
                 "This export leaves out what is kept to this device, and \(Text.printable(path)) is a backup that may hold it. "
@@ -53,6 +54,10 @@ struct Export {
 
     private var storage: SessionStorage { stores.storage }
 
+    /// Whether it takes version 2. Release 1.0.0 would call a device-only record damage, and hand out an item that
+    /// requires presence.
+    private var isFuller: Bool { includesDeviceOnly || isUserPresent }
+
     private func leavesOut(_ details: SecretDetails) -> Bool { details.thisDeviceOnly && !includesDeviceOnly }
 
     private func writeDraft(
@@ -60,9 +65,8 @@ struct Export {
     ) async throws -> BackupDraft {
         let inventory: Inventory = storage.inventory
         let counts: (accounts: Int, signedIn: Int, items: Int) = try await inventory.count()
-        // Release 1.0.0 would call a device-only record damage, and hand out an item that requires presence.
         let draft: BackupDraft = try await .start(
-            at: path, version: includesDeviceOnly || isUserPresent ? 2 : 1, passphrase: passphrase,
+            at: path, version: isFuller ? 2 : 1, passphrase: passphrase,
             timeout: stores.configuration.timeout)
         var completed: Int = 0
 

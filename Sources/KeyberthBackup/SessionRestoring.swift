@@ -70,7 +70,9 @@ extension JournalEntry {
     fileprivate var obstacleToImport: String? {
         if isDamaged { return Self.unknownHistory }
         if current != nil { return "The account is signed in with another session, which was kept." }
-        return signedOutAt == nil ? nil : "The account has signed out."
+        if signedOutAt != nil { return "The account has signed out." }
+        // A sign-in that failed over a damaged entry has left only this.
+        return isExported ? Self.unknownHistory : nil
     }
 }
 #endif

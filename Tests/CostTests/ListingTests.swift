@@ -91,6 +91,27 @@ import Testing
         #expect(await app.stores.examine().contains { $0.severity == .problem })
     }
 
+    @Test(arguments: [512, 768, 1024]) func anItemWhoseKindIsDamagedIsReportedAndFiledAgain(_ kind: Int) async throws {
+        let app = try await Metered(.vault)
+        try await save("item", ["host": "a"], in: app)
+        try await app.changeRows { if $0.kind == 256 { $0.kind = kind } }
+        #expect(try await names(["host": "a"], in: app) == ["item"])
+        #expect(try await app.stores.storage.store.namelessRecords().count == 1)
+        #expect(await app.stores.examine().contains { $0.severity == .problem })
+        try await app.stores.rekey()
+        #expect(try await app.stores.secrets.list(after: nil, limit: 8).elements.count == 1)
+        #expect(await !app.stores.examine().contains { $0.severity == .problem })
+    }
+
+    @Test func aMisfiledIndexEntryIsReportedAndFiledAgain() async throws {
+        let app = try await Metered(.vault)
+        try await save("item", ["host": "a"], in: app)
+        try await app.changeRows { if $0.kind == 512 { $0.service[0] ^= 1 } }
+        #expect(await app.stores.examine().contains { $0.severity == .problem })
+        try await app.stores.rekey()
+        #expect(try await names(["host": "a"], in: app) == ["item"])
+    }
+
     @Test func pruningAndDoctorStartOverAtARekey() async throws {
         let app = try await Metered(.vault)
         try await inParallel(600) { try await app.signIn("user-\($0)") }

@@ -23,6 +23,16 @@ import Testing
         #expect(try Data(contentsOf: URL(fileURLWithPath: backup))[8] == 1)
     }
 
+    @Test func anExportOfAnEmptyStoreLeavesAFullBackup() async throws {
+        let sandbox = try Sandbox()
+        let (backup, passphrase) = try await fill(sandbox)
+        try await sandbox.keyberth("export", backup, "--include-device-only", "--passphrase-file", passphrase)
+        try await sandbox.keyberth("erase", "--yes")
+        #expect(try await sandbox.keyberth("export", backup, "--passphrase-file", passphrase).status == 1)
+        try await sandbox.keyberth("import", backup, "--passphrase-file", passphrase)
+        #expect(try await sandbox.keyberth("secret", "get", "pin").output == "4711")
+    }
+
     @Test(arguments: [Backend.vault, .keyring, .postgres]) func theFlagRestoresEverything(in backend: Backend)
         async throws
     {

@@ -92,6 +92,18 @@ import Testing
         #expect(await failure { _ = try await home.open(target) }?.code == .configuration)
     }
 
+    @Test func aVaultWhoseDataHasMovedKeepsItsKey() async throws {
+        let home = try await Household()
+        let (source, target) = (try await home.file("vault"), try await home.file("postgres"))
+        try await home.open(source).sessions.save(session("ada"), for: ada)
+        try await home.migrate(source, to: target)
+        let key = try home.sandbox.write(String(repeating: "6b", count: 32), to: "next.key")
+        let rekeyed = try await home.file("vault", with: #""keyFile": "\#(key)""#)
+        #expect(await failure { try await home.migrate(source, to: rekeyed) }?.code == .migrated)
+        try await home.migrate(target, to: source)
+        #expect(try await home.open(source).sessions.read(ada) == .value(session("ada")))
+    }
+
     @Test(arguments: [false, true]) func twoSchemasOfOneDatabaseAreRefusedByName(withNewKey: Bool) async throws {
         let home = try await Household()
         let source = try home.load(await home.file("postgres"))

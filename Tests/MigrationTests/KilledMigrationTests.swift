@@ -96,6 +96,43 @@ import Testing
         #expect(await failure { _ = try await old.secrets.list() }?.code == .migrated)
     }
 
+    @Test func oneWhoseSourceWasLockedAfterTheSwitchCanBeFinished() async throws {
+        let home = try await Household()
+        let (source, target) = (try await home.file("vault"), try await home.file("postgres"))
+        try await switchAndDie(home, from: source, to: target)
+        try await home.unchecked(source).lock()
+        _ = try await home.open(target)
+        #expect(await failure { try await home.migrate(source, to: target) }?.code == .locked)
+        #expect(try await home.sandbox.keyberth("--config", source, "unlock").errors.contains("It is unlocked"))
+        try await home.migrate(source, to: target)
+        try await expectMoved(home, from: source, to: target, [ada: session("ada")])
+    }
+
+    @Test func oneWhoseDataHasGoneOnAndComeBackCanBeFinished() async throws {
+        let home = try await Household(withKeyring: true)
+        let (source, target) = (try await home.file("vault"), try await home.file("secret-service"))
+        let third = try await home.file("postgres")
+        try await switchAndDie(home, from: source, to: target)
+        try await home.migrate(target, to: third)
+        try await home.migrate(third, to: target)
+        try await home.open(target).sessions.remove(ada)
+        try await home.migrate(source, to: target)
+        try await expectMoved(home, from: source, to: target, [ada: nil])
+        #expect(try await home.leftovers(in: target) == ["ada"])
+    }
+
+    /// Leaves ada's session in both stores, and the target in use.
+    private func switchAndDie(_ home: Household, from source: String, to target: String) async throws {
+        try await home.open(source).sessions.save(session("ada"), for: ada)
+        let (old, new) = (try await home.unchecked(source).storage, try await home.unchecked(target).storage)
+        for moment in 1... {
+            try #require(try await home.migrate(source, to: target, dyingAt: moment))
+            guard case .moved = try await old.fence.state() else { continue }
+            if try await new.fence.state() == nil { break }
+        }
+        try #require(try await home.leftovers(in: source).contains("ada"))
+    }
+
     /// Each configuration either tells the truth or refuses to answer.
     private func expectNoLie(_ home: Household, _ files: [String], _ truth: Truth) async throws {
         for file in files {

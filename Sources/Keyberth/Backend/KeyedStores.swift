@@ -61,9 +61,6 @@ package protocol KeySlotStore: KeySourceChangingStore {
 package protocol NamelessCountingStore: SecretStore {
     func countNamelessRecords() async throws -> Int
 
-    /// Those among them that were journal entries.
-    func countNamelessEntries() async throws -> Int
-
     /// Whether any record is filed under the service, with a readable name or without.
     func hasRecord(service: String) async throws -> Bool
 }

@@ -49,6 +49,10 @@ struct Examination: Sendable {
                 }
             }
             try await startingOverAtRekey { try await Page.forEach(pages, visit: check) }
+            // A sealed store has counted its own, with its other rows.
+            if let count = try await (stores.storage.journal as? FileJournal)?.countNamelessEntries(), count > 0 {
+                findings.append(Finding(namelessEntries: count))
+            }
             if case let count = try await stores.storage.journal.entries(onlyWithPendingWork: true).count, count > 0 {
                 findings.append(
                     Finding(

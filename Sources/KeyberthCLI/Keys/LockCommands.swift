@@ -57,13 +57,24 @@ extension Command {
     }
 
     @Sendable private static func unlock(_ call: Invocation) async throws {
-        let stores: Stores = try await call.openStoresAsTheyAre()
+        let stores: Stores
+        do { stores = try await call.openStoresAsTheyAre() } catch let error as StoreError where error.code == .migrated
+        {
+            // A migration that is to finish, or to come back, needs this store unlocked.
+            _ = try await unlock(Stores(unchecked: call.configuration(), plugins: call.plugins), for: call)
+            throw StoreError(.migrated, "It is unlocked, for a migration. \(error.message)")
+        }
+        let reach: UnlockReach = try await unlock(stores, for: call)
+        try call.report(
+            JSON(["lockState": .string(LockState.unlocked.description), "reach": .string(reach.description)]))
+    }
+
+    private static func unlock(_ stores: Stores, for call: Invocation) async throws -> UnlockReach {
         if stores.usesPassphrase { _ = try await stores.lockState() }
         let passphrase: Secret? = try call.presentPassphrase(of: stores)
         let reach: UnlockReach = try await stores.unlock(
             UnlockRequest(passphrase: passphrase, allowsPrompt: call.arguments.has(keyringPrompt)))
         if reach == .thisProcess { Console.note("The passphrase is right. \(aloneNote)") }
-        try call.report(
-            JSON(["lockState": .string(LockState.unlocked.description), "reach": .string(reach.description)]))
+        return reach
     }
 }

@@ -50,7 +50,8 @@ extension SealedStore: IndexedStore {
             step, found, isDamaged in
             var candidates: [OpenRow] = found
             if step == 1, let attribute {
-                candidates = try await rows.open(found.compactMap(AttributeIndex.target)).filter(\.isIndexed)
+                candidates = try await rows.open(found.compactMap(AttributeIndex.target))
+                    .filter { $0.kind != older.rawValue }
                 if isDamaged { candidates += try await recordsWithoutEntry(under: attribute, among: indexed) }
             }
             return candidates.filter { $0.id.isListed && selection.matches($0.id, $0.details) }

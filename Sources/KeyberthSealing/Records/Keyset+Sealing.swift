@@ -6,6 +6,12 @@ extension Keyset {
     func hash(service: String) -> [UInt8] { hash("s\(service)") }
     func hash(account: String) -> [UInt8] { hash("a\(account)") }
 
+    /// Whether a row that does not open was a journal entry. Either column may be what is damaged.
+    func wasEntry(_ row: SealedRow) -> Bool {
+        row.kind == RowKind.journal.rawValue || row.kind == RowKind.pendingJournal.rawValue
+            || row.service == hash(service: SecretID.journalService)
+    }
+
     /// A row with its names and details sealed, and no value yet.
     func row(for id: SecretID, kind: RowKind, details: SecretDetails, payload: [UInt8], version: Int64)
         -> SealedRow

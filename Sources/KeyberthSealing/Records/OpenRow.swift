@@ -34,6 +34,16 @@ final class OpenRow: Sendable {
 
     var isIndexed: Bool { kind == RowKind(of: id.category, isIndexed: true).rawValue && id.category != .journaled }
 
+    /// Its stored kind, unless damage has given it one that its name rules out. It then counts as not in the index.
+    var fittingKind: RowKind {
+        if id.isBookkeeping { return kind == RowKind.item.rawValue ? .item : .indexEntry }
+        guard id.service == SecretID.journalService else { return RowKind(of: id.category, isIndexed: isIndexed) }
+        return kind & 0xFF == RowKind.pendingJournal.rawValue ? .pendingJournal : .journal
+    }
+
+    /// Whether listings pass over it, because they go by its kind.
+    var hasDamagedKind: Bool { kind != fittingKind.rawValue }
+
     var record: IndexedRecord {
         IndexedRecord(id: id, details: details, version: SecretVersion(stored: version), isIndexed: isIndexed)
     }

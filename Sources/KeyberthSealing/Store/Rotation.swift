@@ -17,6 +17,12 @@ final class Rotation: Sendable {
         }
     }
 
+    /// Such an entry may be a sign-out mark, without which an import could bring the session back.
+    static let namelessEntry: StoreError = StoreError(
+        .damaged,
+        "A journal entry is damaged, and may be a sign-out. Sign its account in or out, and rekey again. "
+            + "To leave it behind, use `keyberth export`, `erase` and `import`.")
+
     let old: Keys
     let new: Keys
     let damaged: Atomic<Int> = Atomic(0)
@@ -28,18 +34,13 @@ final class Rotation: Sendable {
 
     /// A row with a damaged value is carried along, so that it still reads as damaged and not as missing.
     @Sendable func transform(_ row: SealedRow) throws -> SealedRow {
-        guard let open = try OpenRow(row, keyset: old.keyset),
-            let kind = RowKind(rawValue: row.kind) ?? RowKind(rawValue: row.kind & 0xFF)
-        else {
-            // It may be a sign-out mark, without which an import could bring the session back.
-            guard row.kind != RowKind.journal.rawValue, row.kind != RowKind.pendingJournal.rawValue else {
-                throw StoreError(.damaged, "A journal entry is damaged. Sign its account in or out, and rekey again.")
-            }
+        guard let open = try OpenRow(row, keyset: old.keyset) else {
+            if old.keyset.wasEntry(row) { throw Self.namelessEntry }
             damaged.add(1, ordering: .relaxed)
             return row
         }
         var result: SealedRow = new.keyset.row(
-            for: open.id, kind: kind, details: open.details, payload: open.payload, version: row.version)
+            for: open.id, kind: open.fittingKind, details: open.details, payload: open.payload, version: row.version)
         guard open.id.service != SecretID.journalService else { return result }
         if let value = open.open(with: try old.key(for: open.details)) {
             result.value = try new.keyset.seal(

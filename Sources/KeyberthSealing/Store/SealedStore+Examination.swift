@@ -8,21 +8,13 @@ extension SealedStore: ExaminableStore, NamelessCountingStore {
         try await rows.scan(
             withValues: false, restart: { count = 0 },
             visit: { row, keyset in
-                // A listing passes over a row whose kind is damaged, too.
-                guard row.kind != RowKind.indexEntry.rawValue else { return }
-                if try RowKind(rawValue: row.kind) == nil || OpenRow(row, keyset: keyset) == nil { count += 1 }
+                guard let open = try OpenRow(row, keyset: keyset) else {
+                    if row.kind != RowKind.indexEntry.rawValue { count += 1 }
+                    return
+                }
+                if open.hasDamagedKind, !open.id.isBookkeeping { count += 1 }
             })
         return count
-    }
-
-    package func countNamelessEntries() async throws -> Int {
-        var counts: [RowKind: Int] = [:]
-        for kind: RowKind in [.journal, .pendingJournal] {
-            try await rows.scan(
-                withValues: false, { _ in .kind(kind.rawValue) }, isPaged: true, restart: { counts[kind] = 0 },
-                visit: { row, keyset in if try OpenRow(row, keyset: keyset) == nil { counts[kind, default: 0] += 1 } })
-        }
-        return counts.values.reduce(0, +)
     }
 
     package func hasRecord(service: String) async throws -> Bool {
@@ -134,18 +126,20 @@ extension SealedStore: ExaminableStore, NamelessCountingStore {
     }
 
     private func recordFindings() async throws -> [Finding] {
-        var tally: (intact: Int, unchecked: Int, nameless: Int, names: [String]) = (0, 0, 0, [])
+        var tally: RecordTally = RecordTally()
 
         func check(_ row: SealedRow, _ keyset: Keyset) async throws {
             guard let open = try OpenRow(row, keyset: keyset) else {
-                tally.nameless += 1
+                if keyset.wasEntry(row) { tally.namelessEntries += 1 } else { tally.nameless += 1 }
+                return
+            }
+            guard !open.hasDamagedKind, row.account == keyset.hash(account: open.id.account),
+                row.service == keyset.hash(service: open.id.service)
+            else {
+                tally.misfiled += 1
                 return
             }
             if open.id.isBookkeeping { return }
-            let isFiled: Bool =
-                RowKind(rawValue: row.kind) != nil && row.account == keyset.hash(account: open.id.account)
-                && row.service == keyset.hash(service: open.id.service)
-            guard isFiled else { return tally.names.append(open.id.account) }
             guard open.id.service != SecretID.journalService else {
                 tally.intact += 1
                 return
@@ -157,20 +151,8 @@ extension SealedStore: ExaminableStore, NamelessCountingStore {
             }
         }
 
-        try await rows.scan(withValues: true, restart: { tally = (0, 0, 0, []) }, visit: check)
-        let unchecked: String = tally.unchecked > 0 ? " Not checked, for want of their key: \(tally.unchecked)." : ""
-        var findings: [Finding] = [Finding(.ok, "records", "Intact in \(storage.name): \(tally.intact).\(unchecked)")]
-        if case let count = tally.names.count + tally.nameless, count > 0 {
-            let names: [String] =
-                tally.names.prefix(20).map(Text.quoted)
-                + (tally.nameless > 0 ? ["\(tally.nameless) with no readable name"] : [])
-            findings.append(
-                Finding(
-                    .problem, "records", "Damaged: \(count) (\(names.joined(separator: ", "))).",
-                    remedy: "Save or remove each of them, sign the account in again, or restore a backup."
-                        + (tally.nameless > 0 ? " `keyberth rekey` discards those with no readable name." : "")))
-        }
-        return findings
+        try await rows.scan(withValues: true, restart: { tally = RecordTally() }, visit: check)
+        return tally.findings(in: storage.name)
     }
 }
 #endif

@@ -22,7 +22,7 @@ extension SealedStore: SessionShortcut {
     }
 }
 
-private struct SealedJournal: SessionJournal {
+private struct SealedJournal: NamelessCountingJournal {
     let store: SealedStore
 
     private var rows: RowTable { store.rows }
@@ -42,6 +42,16 @@ private struct SealedJournal: SessionJournal {
             try deadline.checkAfterConflict()
         }
         return false
+    }
+
+    func countNamelessEntries() async throws -> Int {
+        var count: Int = 0
+        try await rows.scan(
+            withValues: false, restart: { count = 0 },
+            visit: { row, keyset in
+                if keyset.wasEntry(row), try OpenRow(row, keyset: keyset)?.hasDamagedKind != false { count += 1 }
+            })
+        return count
     }
 
     func entries(onlyWithPendingWork: Bool) async throws -> [AccountID: JournalEntry] {

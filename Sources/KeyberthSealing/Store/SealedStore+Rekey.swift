@@ -97,6 +97,10 @@ extension SealedStore: RekeyableStore {
             return (stored, Rotation(old: old, new: try await keys(resumed, of: next)))
         }
         try await checkNothingIsStranded(under: old.keyset)
+        // Once the next keys are announced, the slots cannot change until the rekey ends.
+        if try await holdsRow(where: { try old.keyset.wasEntry($0) && OpenRow($0, keyset: old.keyset) == nil }) {
+            throw Rotation.namelessEntry
+        }
         // A recovery drops the keys of an unfinished rekey, and leaves the rows that were prepared under them.
         try await storage.discardPreparedRewrite()
         let fresh: RootKeys = RootKeys()
@@ -122,13 +126,15 @@ extension SealedStore: RekeyableStore {
 
     /// It needs no key from the source, which may be lost.
     func holdsRecord(under keyset: Keyset, where test: (SecretDetails) -> Bool) async throws -> Bool {
+        try await holdsRow { try OpenRow($0, keyset: keyset).map { test($0.details) } == true }
+    }
+
+    private func holdsRow(where test: (SealedRow) throws -> Bool) async throws -> Bool {
         var after: [UInt8] = []
         while case let page = try await storage.rows(RowQuery(filter: .all, limit: 2000, after: after)).rows,
             let last = page.last
         {
-            if try page.contains(where: { try OpenRow($0, keyset: keyset).map { test($0.details) } == true }) {
-                return true
-            }
+            if try page.contains(where: test) { return true }
             after = last.id
         }
         return false

@@ -4,7 +4,7 @@ import KeyberthSystem
 ///
 /// A file lists every account with its hash. An empty `.pending` file beside it marks pending work.
 /// An empty `.event` file is there from before a change until its event is logged, so that a kill leaves a trace.
-package final class FileJournal: SessionJournal {
+package final class FileJournal: NamelessCountingJournal {
     /// Nil stands for a damaged file.
     private typealias Bucket = [AccountID: JournalEntry]?
 
@@ -71,6 +71,15 @@ package final class FileJournal: SessionJournal {
                 found.merge(try self.load("\(self.folder)/\(name.dropLast(suffix.count)).json") ?? [:]) { $1 }
             }
             return found.filter { !onlyWithPendingWork || $0.value.hasPendingWork }
+        }
+    }
+
+    package func countNamelessEntries() async throws -> Int {
+        try await performFileWork(on: folder, within: timeout) { _ in
+            try Folder.names(in: self.folder).count { name in
+                try name.hasSuffix(".json") && name.dropLast(5).allSatisfy(\.isHexDigit)
+                    && self.load("\(self.folder)/\(name)") == nil
+            }
         }
     }
 

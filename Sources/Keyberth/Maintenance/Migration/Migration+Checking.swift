@@ -67,20 +67,21 @@ extension Migration {
     /// A damaged entry moves only if a record names its account. Any other may be a sign-out mark, without which an
     /// import could bring the session back.
     private func checkNoMarkWouldBeLost() async throws {
-        var nameless: Int = try await (source.storage.store as? any NamelessCountingStore)?.countNamelessEntries() ?? 0
+        guard let journal = source.storage.journal as? any NamelessCountingJournal else { return }
+        var nameless: Int = try await journal.countNamelessEntries()
         guard nameless > 0 else { return }
         var named: Set<AccountID> = [.store]
         try await source.storage.inventory.forEachAccountPage { page in
-            named.formUnion(page.filter { $0.entry?.isDamaged != false }.map(\.account))
+            named.formUnion(page.filter { $0.entry == nil }.map(\.account))
         }
-        for account in named where try await source.storage.journal.entry(for: account)?.isDamaged == true {
+        for account in named where try await journal.entry(for: account)?.isDamaged == true {
             nameless -= 1
         }
         guard nameless > 0 else { return }
         throw StoreError(
             .damaged,
-            "A journal entry is damaged, and may be a sign-out, so nothing was moved. Sign its account in or out, and "
-                + "migrate again. To leave it behind, use `keyberth export` and `keyberth import`.")
+            "A journal entry is damaged, and may be a sign-out, so nothing was moved. `keyberth doctor` says how to "
+                + "mend it. To leave it behind, use `keyberth export` and `keyberth import`.")
     }
 
     /// The target's items that the source lacks, and the number of all that the source has or could have had.

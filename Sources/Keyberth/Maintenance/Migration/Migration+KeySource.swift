@@ -21,6 +21,8 @@ extension OpenStores {
             // Its journal may need the passphrase. A wrong one, or a run that has changed the key, shows below.
             _ = try? await locked.unlock(UnlockRequest(passphrase: passphrase, reach: .thisProcess))
         }
+        // The old key opens nothing if an earlier run has changed it.
+        if case .moved = try? await old.storage.fence.state() { try await old.storage.fence.checkReadable() }
         let rekeyed: RekeyReport? = try await changeKey(
             of: store, from: old, passphrase: options.targetPassphrase, progress: { _ in },
             takeOver: { try await store.takeOver(from: old.storage.store, options: options) })

@@ -37,7 +37,8 @@ extension Migration {
     private static let sameStore: StoreError = StoreError(
         .configuration,
         "The source and the target are the same store, so there is nothing to move. "
-            + "Give the old configuration as the source, and one that names another backend or database as the target.")
+            + "Give the old configuration as the source, and one that names another backend, database or key as the target."
+    )
 
     private static let sameDatabase: StoreError = StoreError(
         .configuration,

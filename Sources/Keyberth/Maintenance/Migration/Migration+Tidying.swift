@@ -1,6 +1,7 @@
 /// What follows the switch. Each step can be repeated, and none touches a session or an item in the target.
 extension Migration {
-    func tidyUp(_ admission: Admission, _ report: inout MigrationReport) async throws {
+    func tidyUp(with ticket: MigrationTicket, _ report: inout MigrationReport) async throws {
+        let admission: Admission = Admission(target: target.storage, includesDeviceOnly: ticket.includesDeviceOnly)
         // The target may have been migrated in its turn before this run came to finish.
         if try await target.storage.fence.state() == nil {
             try await target.backendRecord.write()
@@ -8,7 +9,7 @@ extension Migration {
         }
         try await emptySource(admission, &report)
         try await MigrationTicket.remove(from: source, as: .source)
-        try await MigrationTicket.remove(from: target, as: .target)
+        if let place = try await ticket.place(in: target) { try await MigrationTicket.remove(from: target, as: place) }
         await LocalCleanup(target.storage).finishAll()
     }
 

@@ -23,10 +23,7 @@ struct Migration: Sendable {
                 try await target.storage.fence.move(from: .incoming, to: nil)
                 return ticket
             }
-            if let ticket {
-                try await tidyUp(
-                    Admission(target: target.storage, includesDeviceOnly: ticket.includesDeviceOnly), &report)
-            }
+            if let ticket { try await tidyUp(with: ticket, &report) }
             try await MigrationNote(source.context).remove()
             report.wasAlreadyDone = ticket == nil
             return report
@@ -51,6 +48,7 @@ struct Migration: Sendable {
         let ticket: MigrationTicket = MigrationTicket(
             includesDeviceOnly: options.includesDeviceOnly, residents: try await checkBeforeStarting(admission))
         try await MigrationNote(source.context).write(source: source.configuration)
+        try await MigrationTicket.setAside(in: target)
         try await ticket.write(to: target, as: .target)
         try await target.storage.fence.set(.incoming)
         try await ticket.write(to: source, as: .source)
@@ -90,7 +88,7 @@ struct Migration: Sendable {
 
     private func ticketOfEarlierRun(to backend: String) async throws -> MigrationTicket? {
         let issued: MigrationTicket? = try await MigrationTicket(in: source, as: .source)
-        if let issued, try await MigrationTicket(in: target, as: .target)?.number == issued.number { return issued }
+        if let issued, try await issued.place(in: target) != nil { return issued }
         if issued == nil, backend == target.configuration.sessions.location.backend,
             try await target.storage.fence.state() == nil
         {

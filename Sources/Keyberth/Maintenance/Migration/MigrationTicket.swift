@@ -3,12 +3,18 @@ import KeyberthSystem
 /// A random record that both stores hold until the source is emptied. It proves that the target given to a later run
 /// is the one that has the copies, and keeps that run to the first one's choice of what moves.
 struct MigrationTicket: Sendable {
-    enum Side {
+    enum Side: Equatable {
         case source
         case target
+        /// A target's ticket with this number, whose place a later migration has taken.
+        case formerTarget(UInt64)
 
         fileprivate var id: SecretID {
-            self == .source ? MigrationFence.sourceTicket : SecretID(reserved: "migration", account: "target")
+            switch self {
+            case .source: MigrationFence.sourceTicket
+            case .target: SecretID(reserved: "migration", account: "target")
+            case .formerTarget(let number): SecretID(reserved: "migration:\(number)", account: "target")
+            }
         }
     }
 
@@ -45,6 +51,21 @@ struct MigrationTicket: Sendable {
         for hash in residents where side == .target { writer.word(hash) }
         try await stores.storage.store.write(
             writer.secret(), to: side.id, details: stores.storage.details, expecting: nil)
+    }
+
+    /// Keeps the ticket of an unfinished migration into a store whose data has moved on, and is now to come back.
+    static func setAside(in target: OpenStores) async throws {
+        guard case .moved = try await target.storage.fence.state(ifDamaged: nil),
+            let earlier = try await MigrationTicket(in: target, as: .target)
+        else { return }
+        try await earlier.write(to: target, as: .formerTarget(earlier.number))
+    }
+
+    /// Where `target` holds this ticket, if it does and no other migration is filling it.
+    func place(in target: OpenStores) async throws -> Side? {
+        if try await MigrationTicket(in: target, as: .target)?.number == number { return .target }
+        guard try await MigrationTicket(in: target, as: .formerTarget(number)) != nil else { return nil }
+        return try await target.storage.fence.state() == .incoming ? nil : .formerTarget(number)
     }
 
     static func remove(from stores: OpenStores, as side: Side) async throws {
