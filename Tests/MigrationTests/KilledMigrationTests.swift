@@ -127,8 +127,12 @@ import Testing
         let (old, new) = (try await home.unchecked(source).storage, try await home.unchecked(target).storage)
         for moment in 1... {
             try #require(try await home.migrate(source, to: target, dyingAt: moment))
-            guard case .moved = try await old.fence.state() else { continue }
+            if case .moved = try await old.fence.state() { break }
+        }
+        // A run that only finishes has fewer steps, so the count starts again.
+        for moment in 1... {
             if try await new.fence.state() == nil { break }
+            try #require(try await home.migrate(source, to: target, dyingAt: moment))
         }
         try #require(try await home.leftovers(in: source).contains("ada"))
     }
