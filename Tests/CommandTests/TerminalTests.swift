@@ -24,6 +24,17 @@ import Testing
         try await shell.run("unlock", shell.passphrase).fails(6)
     }
 
+    @Test func aVaultThatLeavesTheTPMAsksForItsPIN() async throws {
+        let (shell, tpm) = (try Shell(sessions: #"{"key": "tpm"}"#), try await PrivateTPM())
+        defer { withExtendedLifetime(tpm) {} }
+        shell.environment.merge(tpm.environment) { $1 }
+        try shell.sandbox.write("246810\n", to: "passphrase.txt")
+        try await shell.run("init", shell.passphrase).succeeds()
+        let terminal = try PseudoTerminal(shell, "migrate", "--to", shell.sandbox.write("{}", to: "file.json"))
+        try await terminal.answer("Present PIN: ", with: "246810\n")
+        try await terminal.process.wait().succeeds()
+    }
+
     @Test func aMistypedPassphraseMakesNothing() async throws {
         let shell = try Shell.withPassphrase()
         let terminal = try PseudoTerminal(shell, "init")

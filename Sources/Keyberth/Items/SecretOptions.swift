@@ -43,7 +43,7 @@ public struct SecretOptions: Hashable, Sendable {
     public var thisDeviceOnly: Bool?
     /// Whether a store without a passphrase must refuse the secret.
     public var requiresPassphrase: Bool
-    /// Whether the user must authenticate for each read, which takes ``SecretItems/read(_:allowingPrompt:)``.
+    /// Whether the user must authenticate for each read, which takes ``SecretItems/read(_:allowingPrompt:)->ReadOutcome<StoredSecret>``.
     public var requiresPresence: Bool = false
     /// What sort of secret it is.
     public var kind: SecretKind?

@@ -10,6 +10,11 @@ extension Option {
         name: "--new-passphrase-file", value: "FILE", help: "Read the new passphrase or PIN from FILE.")
 }
 
+extension Stores {
+    /// What a prompt calls it.
+    var passphraseNoun: String { KeyAdministration(opened).acceptsPIN ? "PIN" : "passphrase" }
+}
+
 extension Invocation {
     /// The passphrase or PIN that the stores have, if they have one.
     func presentPassphrase(of stores: Stores) throws -> Secret? {

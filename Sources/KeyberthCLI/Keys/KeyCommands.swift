@@ -16,9 +16,8 @@ extension Command {
 
     @Sendable private static func changePassphrase(_ call: Invocation) async throws {
         let stores: Stores = try await call.openStoresAsTheyAre()
-        let keys: KeyAdministration = KeyAdministration(stores.opened)
-        try keys.checkUsesPassphrase()
-        let noun: String = keys.acceptsPIN ? "PIN" : "passphrase"
+        try KeyAdministration(stores.opened).checkUsesPassphrase()
+        let noun: String = stores.passphraseNoun
         let old: Secret = try call.passphrase("Present \(noun)")
         let new: Secret = try call.passphrase("New \(noun)", from: .newPassphraseFile, confirming: true)
         try await stores.changePassphrase(from: old, to: new)

@@ -16,13 +16,13 @@ extension Command {
             file: file, app: source.app,
             environment: call.environment.filter { !StoreConfiguration.overridesBackend($0.key) }
         ).printingWarnings()
-        let hadPassphrase: Bool = try await Stores(unchecked: source, plugins: call.plugins).usesPassphrase
+        let (hadPassphrase, noun): (Bool, String) = try await call.keyInput(of: source)
         let isKeyChange: Bool = source.sessions.changesOnlyKey(to: target.sessions)
         // A store that only changes its key source needs its passphrase even while unlocked.
         let needsPassphrase: Bool = (hadPassphrase && isKeyChange) || call.arguments.has(.passphraseFile)
         let options: MigrationOptions = MigrationOptions(
             includesDeviceOnly: call.arguments.has(.includeDeviceOnly),
-            sourcePassphrase: needsPassphrase ? try call.passphrase("Present passphrase") : nil,
+            sourcePassphrase: needsPassphrase ? try call.passphrase("Present \(noun)") : nil,
             targetPassphrase: try await call.passphrase(of: target, isNew: isKeyChange, hadOne: hadPassphrase))
         let bars: StageBars = StageBars()
         defer { bars.finish() }
@@ -59,6 +59,12 @@ extension Option {
 }
 
 extension Invocation {
+    /// Whether the store has a passphrase or a PIN, and which of the two it would be.
+    fileprivate func keyInput(of source: StoreConfiguration) async throws -> (isSet: Bool, noun: String) {
+        let stores: Stores = try await Stores(unchecked: source, plugins: plugins)
+        return (stores.usesPassphrase, stores.passphraseNoun)
+    }
+
     /// Nil if the target needs none.
     fileprivate func passphrase(of target: StoreConfiguration, isNew: Bool, hadOne: Bool) async throws -> Secret? {
         let stores: Stores = try await Stores(unchecked: target, plugins: plugins)
@@ -76,7 +82,8 @@ extension Invocation {
             return try newPassphrase(for: stores, from: .targetPassphraseFile, hadOne: hadOne)
         }
         let isShared: Bool = arguments.has(.passphraseFile) && !arguments.has(.targetPassphraseFile)
-        return try passphrase("Passphrase of the target", from: isShared ? .passphraseFile : .targetPassphraseFile)
+        return try passphrase(
+            "The target's \(stores.passphraseNoun)", from: isShared ? .passphraseFile : .targetPassphraseFile)
     }
 
     fileprivate func stepsAfterMigrating(to target: StoreConfiguration, in file: String) -> [String] {
@@ -98,9 +105,7 @@ extension Invocation {
         }
         steps += environment.filter { StoreConfiguration.overridesBackend($0.key) && !$0.value.isEmpty }.keys.sorted()
             .map { "unset \($0)." }
-        return steps + [
-            "restart the app and its widgets. With the old configuration, the app is told that the data has moved."
-        ]
+        return steps + ["restart the app and its widgets. The old configuration gets an error, which is no sign-out."]
     }
 
     private func quoted(_ path: String) -> String {
