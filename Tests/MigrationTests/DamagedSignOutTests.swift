@@ -19,11 +19,11 @@ import Testing
         return file
     }
 
-    private func damageMark(setting change: String, in home: Household) async throws {
+    private func damageRow(setting change: String, ofKind kind: Int = 3, in home: Household) async throws {
         let script = """
             import sqlite3, sys
             with sqlite3.connect(sys.argv[1]) as vault:
-                assert vault.execute("UPDATE records SET \(change) WHERE kind = 3").rowcount == 1
+                assert vault.execute("UPDATE records SET \(change) WHERE kind = \(kind)").rowcount == 1
             """
         let run = try await ChildProcess.run(
             ["python3", "-c", script, "\(home.sandbox.dataFolder)/vault.sqlite"], environment: [:])
@@ -52,7 +52,7 @@ import Testing
         let home = try await Household()
         let (source, target) = (try await home.file("vault"), try await home.file("postgres"))
         let file = try await exportAndSignOut(source, in: home)
-        try await damageMark(setting: change, in: home)
+        try await damageRow(setting: change, in: home)
         let stores = try await home.open(source)
         #expect(await failure { try await home.migrate(source, to: target) }?.code == .damaged)
         #expect(await failure { try await stores.rekey() }?.code == .damaged)
@@ -68,12 +68,27 @@ import Testing
         let home = try await Household()
         let (source, target) = (try await home.file("vault"), try await home.file("postgres"))
         let file = try await exportAndSignOut(source, in: home)
-        try await damageMark(setting: "kind = 259", in: home)
+        try await damageRow(setting: "kind = 259", in: home)
         #expect(await failure { try await home.migrate(source, to: target) }?.code == .damaged)
 
         try await home.open(source).rekey()
         try await home.migrate(source, to: target)
         try await expectNoReturn(from: file, to: target, in: home)
+    }
+
+    @Test func aMisfiledItemDoesNotComeBackWithAMigration() async throws {
+        let home = try await Household()
+        let (source, target) = (try await home.file("vault"), try await home.file("postgres"))
+        try await home.open(source).secrets.save(Secret("old"), for: item("pin"))
+        try await damageRow(setting: "kind = 768", ofKind: 256, in: home)
+        #expect(await failure { try await home.migrate(source, to: target) }?.code == .damaged)
+
+        try await home.open(source).rekey()
+        try await home.migrate(source, to: target)
+        #expect(try await home.open(target).text("pin") == "old")
+        try await home.open(target).secrets.remove(item("pin"))
+        try await home.migrate(target, to: source)
+        #expect(try await home.open(source).text("pin") == nil)
     }
 
     @Test func itStopsAMigrationOutOfTheKeyring() async throws {

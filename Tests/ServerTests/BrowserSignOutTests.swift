@@ -96,4 +96,19 @@ import Testing
             .revealText()
         #expect(stored?.contains("private") == false)
     }
+
+    @Test(arguments: Shop.backends) func snapshotsGoBlankAfterTheUsersRecordWasDiscarded(_ backend: Backend)
+        async throws
+    {
+        let shop = try await Shop(backend)
+        _ = try await shop.signIn("ada")
+        try await shop.stores.publish("first", owner: shop.web.owner(for: ada))
+        let store = shop.stores.storage.store
+        let user = try #require(try await store.list(service: SecretID.browserService + "-user", account: "ada").first)
+        try await store.remove(user.id, expecting: nil)
+        try await shop.stores.publish("second", owner: shop.web.owner(for: ada))
+        #expect(try await shop.stores.areShown("first", "second") == [true, true])
+        try await shop.other.signOutEverywhere(ada)
+        #expect(try await shop.stores.areShown("first", "second") == [false, false])
+    }
 }

@@ -67,6 +67,22 @@ import Testing
         }
     }
 
+    @Test(arguments: Shop.backends) func aKilledOneStopsNoRenewalAndNoSweep(_ backend: Backend) async throws {
+        let shop = try await Shop(backend)
+        let used = try await shop.signIn("ada")
+        for _ in 0..<10 {
+            try await shop.stores.storage.fence.set(.frozen)
+            shop.clock.advance(by: .seconds(900))
+            try #require(try await shop.areAlive(used) == [true])
+        }
+        for _ in 0..<3 {
+            try await shop.stores.storage.fence.set(.frozen)
+            shop.clock.advance(by: .seconds(7200))
+            try await shop.stores.sweep()
+        }
+        #expect(try await shop.storedCount() == 0)
+    }
+
     @Test func theKeyringIsRefusedForBrowserSessions() async throws {
         let (shop, target) = (try await Shop(.vault), try await Backend.keyring.start())
         let id = try await shop.signIn("ada")

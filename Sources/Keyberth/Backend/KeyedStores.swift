@@ -59,7 +59,8 @@ package protocol KeySlotStore: KeySourceChangingStore {
 
 /// A store whose listings pass over records so damaged that even their names are lost.
 package protocol NamelessCountingStore: SecretStore {
-    func countNamelessRecords() async throws -> Int
+    /// A misfiled record reads by its name, but listings pass over it until a rekey.
+    func countUnlistedRecords() async throws -> (nameless: Int, misfiled: Int)
 
     /// Whether any record is filed under the service, with a readable name or without.
     func hasRecord(service: String) async throws -> Bool

@@ -42,6 +42,13 @@ package struct MigrationFence: Sendable {
 
     package func state() async throws -> State? { try Self.state(in: await journal.entry(for: .store)) }
 
+    /// As ``state()``, after lifting a fence that a killed migration has left. Work that skips its turn at a fence asks this.
+    func bindingState() async throws -> State? {
+        let seen: State? = try await state()
+        guard seen == .frozen, let held = try await journal.lock(Self.lockName, waiting: .zero) else { return seen }
+        return try await held.releasing { try await move(from: .frozen, to: nil) }
+    }
+
     /// Throws as ``reading(_:)`` would, for a read that brought the store's entry along.
     static func check(afterReading entry: JournalEntry?) throws { try refuse(state(in: entry)) }
 
@@ -113,13 +120,9 @@ package struct MigrationFence: Sendable {
         let deadline: Deadline = Deadline(after: timeout)
         // The migration keeps its lock while it empties the store, long after the switch.
         let isWritable: Bool? = try await deadline.poll(pausing: .milliseconds(2) ... .milliseconds(20)) {
-            var seen: State? = try await state()
-            if seen == .frozen {
-                guard let held = try await journal.lock(Self.lockName, waiting: .zero) else { return nil }
-                seen = try await held.releasing { try await move(from: .frozen, to: nil) }
-            }
+            let seen: State? = try await bindingState()
             try Self.refuse(seen)
-            return true
+            return seen == .frozen ? nil : true
         }
         if isWritable == nil { throw StoreError.translate(deadline.missed(waitingFor: "a migration to finish")) }
     }

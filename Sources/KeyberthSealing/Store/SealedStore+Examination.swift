@@ -3,16 +3,16 @@ package import Keyberth
 import KeyberthSystem
 
 extension SealedStore: ExaminableStore, NamelessCountingStore {
-    package func countNamelessRecords() async throws -> Int {
-        var count: Int = 0
+    package func countUnlistedRecords() async throws -> (nameless: Int, misfiled: Int) {
+        var count: (nameless: Int, misfiled: Int) = (0, 0)
         try await rows.scan(
-            withValues: false, restart: { count = 0 },
+            withValues: false, restart: { count = (0, 0) },
             visit: { row, keyset in
                 guard let open = try OpenRow(row, keyset: keyset) else {
-                    if row.kind != RowKind.indexEntry.rawValue { count += 1 }
+                    if row.kind != RowKind.indexEntry.rawValue { count.nameless += 1 }
                     return
                 }
-                if open.hasDamagedKind, !open.id.isBookkeeping { count += 1 }
+                if open.hasDamagedKind, !open.id.isBookkeeping { count.misfiled += 1 }
             })
         return count
     }

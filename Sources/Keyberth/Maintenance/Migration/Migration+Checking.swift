@@ -12,6 +12,7 @@ extension Migration {
                 try admission.requiredDetails(of: record.id, record.details)
             }
         }
+        try await checkNothingIsMisfiled()
         try await checkNoMarkWouldBeLost()
         // Snapshots move last. A store of theirs that does not open should stop the migration now.
         for stores in [source, target] where source.snapshotLocation != target.snapshotLocation {
@@ -62,6 +63,17 @@ extension Migration {
                         + "\(Text.quoted(id.description)), so nothing was moved. Remove or rename one of the two.")
             }
         }
+    }
+
+    /// Such a record would stay behind, and a migration back would undo its removal in the target.
+    private func checkNothingIsMisfiled() async throws {
+        guard let store = source.storage.store as? any NamelessCountingStore,
+            case let count = try await store.countUnlistedRecords().misfiled, count > 0
+        else { return }
+        throw StoreError(
+            .damaged,
+            "Damage hides records from listings (\(count)), so nothing was moved. Run `keyberth rekey`, which mends "
+                + "them, and migrate again.")
     }
 
     /// A damaged entry moves only if a record names its account. Any other may be a sign-out mark, without which an

@@ -62,9 +62,18 @@ public struct SkippedItem: Hashable, Sendable, CustomStringConvertible {
 extension SecretStore {
     /// What a report should say of records that no listing shows.
     package func namelessRecords() async throws -> [SkippedItem] {
-        guard let count = try await (self as? any NamelessCountingStore)?.countNamelessRecords(), count > 0 else {
+        guard let (nameless, misfiled) = try await (self as? any NamelessCountingStore)?.countUnlistedRecords() else {
             return []
         }
-        return [SkippedItem("records with no readable name (\(count))", because: "They are damaged.")]
+        var skipped: [SkippedItem] = []
+        if nameless > 0 {
+            skipped.append(SkippedItem("records with no readable name (\(nameless))", because: "They are damaged."))
+        }
+        if misfiled > 0 {
+            skipped.append(
+                SkippedItem("misfiled records (\(misfiled))", because: "They are damaged. `keyberth rekey` mends them.")
+            )
+        }
+        return skipped
     }
 }

@@ -38,7 +38,8 @@ extension BrowserStore {
         storage.lifeCycle.start { [storage, store] in
             let isApplied: Bool? = try? await storage.probe.measure(.renewBrowserSession, protection: nil) {
                 // A migration that misses this write loses no more than the renewal.
-                try await storage.fence.state() == nil ? try await store.apply(StoreBatch(records: [renewal])) : false
+                try await storage.fence.bindingState() == nil
+                    ? try await store.apply(StoreBatch(records: [renewal])) : false
             }
             storage.turns.pass(id)
             done.settle(.success(isApplied == true))

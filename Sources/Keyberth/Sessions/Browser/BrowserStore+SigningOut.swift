@@ -27,7 +27,7 @@ extension BrowserStore {
     }
 
     package func signOut(_ device: DeviceID, of account: AccountID) async throws {
-        try await signOut(account) { records, _, _ in records.filter { $0.device == device } }
+        try await signOut(account) { records in records.filter { $0.device == device } }
     }
 
     package func signOutOthers(_ id: SecretID?) async throws {
@@ -36,26 +36,29 @@ extension BrowserStore {
         let listed: BrowserRecord? = try await storage.fence.reading { try await record(id) }
         let own: BrowserRecord = if let listed { listed } else { try await requiredSession(id).record }
         guard let account = own.account else { return }
-        try await signOut(account) { records, _, _ in
+        try await signOut(account) { records in
             guard records.contains(where: { $0.id == id && !hasExpired($0) }) else { throw Self.ended }
             return records.filter { $0.id != id }
         }
     }
 
     package func signOutEverywhere(_ account: AccountID) async throws {
-        try await signOut(account) { records, user, batch in
-            if let owner = user.owner.take() { batch.end(owner: owner, of: account) }
-            return records
-        }
+        try await signOut(account, endingOwners: true) { $0 }
     }
 
     private func signOut(
-        _ account: AccountID, choose: ([BrowserRecord], inout BrowserUser, inout BrowserBatch) throws -> [BrowserRecord]
+        _ account: AccountID, endingOwners: Bool = false, choose: ([BrowserRecord]) throws -> [BrowserRecord]
     ) async throws {
         try await storage.probe.measure(.signOutBrowserSession, protection: nil) {
             try await change(.browserUser(account)) { batch in
                 var user: BrowserUser = try await BrowserUser(account, in: store)
-                let chosen: [BrowserRecord] = try choose(await records(of: account), &user, &batch)
+                let listed: [SecretID: SecretDetails] = try await store.browserRecords(of: account)
+                let chosen: [BrowserRecord] = try choose(Self.sessions(among: listed))
+                if endingOwners {
+                    // The listing has an owner whose user's record was damaged, and has since been discarded.
+                    let owners: [Generation?] = listed.keys.map(\.ownerGeneration) + [user.owner.take()]
+                    for case let owner? in Set(owners) { batch.end(owner: owner, of: account) }
+                }
                 // A change of id can hide a session from the listing. With no commit, nothing would show that.
                 if !chosen.isEmpty || !batch.endedOwners.isEmpty {
                     end(chosen, of: user, in: &batch)

@@ -51,9 +51,11 @@ package struct BrowserStore: Sendable {
 
     /// The account's sessions, with those that have expired. It works while the store is locked.
     func records(of account: AccountID) async throws -> [BrowserRecord] {
-        try await store.browserRecords(of: account).filter(\.key.isBrowserSession).map {
-            try BrowserRecord($0, stored: $1, version: nil)
-        }
+        try Self.sessions(among: await store.browserRecords(of: account))
+    }
+
+    static func sessions(among listed: [SecretID: SecretDetails]) throws -> [BrowserRecord] {
+        try listed.filter(\.key.isBrowserSession).map { try BrowserRecord($0, stored: $1, version: nil) }
     }
 
     func hasExpired(_ record: BrowserRecord) -> Bool { record.expiry(under: timeouts) <= storage.now() }

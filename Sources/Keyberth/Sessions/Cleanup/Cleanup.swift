@@ -52,7 +52,7 @@ struct Cleanup: Sendable {
         let deadline: Deadline = Deadline(after: storage.timeout)
         do {
             // A migration carries the work along, and the target finishes it.
-            guard try await storage.fence.state() == nil else { return [] }
+            guard try await storage.fence.bindingState() == nil else { return [] }
             guard var entry = try await storage.journal.entry(for: account) else { return [] }
             do {
                 if entry.hasUntrackedRecords { entry = try await endUntrackedRecords(of: account) }

@@ -58,7 +58,7 @@ struct LocalCleanup: Sendable {
 
     private func browserSteps() async -> [Step] {
         guard let store = storage.indexed, let owners = try? await BrowserOwner.allEnded(in: store), !owners.isEmpty,
-            (try? await storage.fence.state() == nil) == true
+            (try? await storage.fence.bindingState() == nil) == true
         else { return [] }
         return owners.map { owner in { await storage.blankSnapshots(ofEnded: [owner]) } }
     }

@@ -68,7 +68,7 @@ package struct Sweeper {
     private mutating func runAlone(wholeStore: Bool, unlessRecent: Bool) async throws {
         let (storage, now): (SessionStorage, Date) = (self.storage, self.storage.now())
         // A migration takes everything along, and the target is swept in its turn.
-        guard try await storage.fence.reading({ try await storage.fence.state() }) == nil,
+        guard try await storage.fence.reading({ try await storage.fence.bindingState() }) == nil,
             let held = try await storage.journal.lock(Self.lockName, waiting: .zero)
         else { return }
         try await held.releasing {
