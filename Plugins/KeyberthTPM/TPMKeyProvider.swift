@@ -58,10 +58,15 @@ final class TPMKeyProvider: HardwareKeyProvider {
         }
         return try await queue.perform(within: context.timeout) { call in
             var stillFull: Deadline = Deadline(after: .seconds(2))
+            var failedLoads: Int = 0
             while true {
                 let connection: TPMConnection = try TPMConnection(to: address)
                 do { return try work(TPMSession(on: connection)) } catch let failure as TPMFailure {
-                    guard failure.isCrowding else { throw failure.error(at: address) }
+                    // A handle that another program has flushed and reused fails as a foreign key does, but not each time.
+                    if failure.command == "Load", !failure.isCrowding { failedLoads += 1 }
+                    guard failure.isCrowding || (failure.command == "Load" && failedLoads < 3) else {
+                        throw failure.error(at: address)
+                    }
                     if stillFull.hasPassed {
                         connection.flushLeftovers()
                         stillFull = Deadline(after: .seconds(2))

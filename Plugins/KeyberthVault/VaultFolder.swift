@@ -78,17 +78,26 @@ struct VaultFolder: Sendable {
         try Folder.synchronize(path)
     }
 
+    /// How to give up the vault in the file `database`. An erasure would take the app's data, and leave a shared group's.
+    static func startingOver(at database: String) -> String {
+        Folder.parent(of: Folder.parent(of: database)).hasSuffix("/keyberth-groups")
+            ? "move this access group's folders away, in both XDG_DATA_HOME and XDG_STATE_HOME"
+            : "run `keyberth erase --yes`"
+    }
+
     private var lostFile: StoreError {
         StoreError(
             .damaged,
-            "The vault \(database) is gone. Restore it from a backup, or start over with `keyberth erase --yes`.")
+            "The vault \(database) is gone. Restore it from a backup. To start over, \(Self.startingOver(at: database))."
+        )
     }
 
     private var lostFolder: StoreError {
         StoreError(
             .damaged,
             "The vault \(database) is gone, but its key \(deviceKey.path) is still there. Check XDG_DATA_HOME, or "
-                + "restore the folder from a backup. To start over, move that key away or run `keyberth erase --yes`.")
+                + "restore the folder from a backup. To start over, move that key away or \(Self.startingOver(at: database))."
+        )
     }
 }
 #endif

@@ -33,6 +33,7 @@ public struct ProtectedFiles: Sendable {
         guard try FileNames.status(of: path)?.isFolder != true else {
             throw StoreError(.invalidInput, "\(Text.quoted(name)) is a folder of other files. Choose another name.")
         }
+        try await refuseOwnFile(path)
         return try await ProtectedFileWriter(
             path, protection: protection, keys: keys, lock: try await names.lock(path), timeout: timeout)
     }
@@ -78,6 +79,7 @@ public struct ProtectedFiles: Sendable {
     public func remove(_ name: String) async throws {
         let path: String = try names.path(of: name)
         guard try FileNames.status(of: "\(Folder.parent(of: path))/.") != nil else { return }
+        try await refuseOwnFile(path)
         let lock: LockFile.Held = try await names.lock(path)
         try await StoreError.writing {
             try await performFileWork(on: Text.quoted(path), within: timeout) { _ in
@@ -105,6 +107,12 @@ public struct ProtectedFiles: Sendable {
             _ = try await stores.storage.journal.entry(for: .store)
         } catch let error as StoreError where error.code != .damaged {
             // Whatever else keeps the store from answering says nothing about the folder.
+        }
+    }
+
+    private func refuseOwnFile(_ path: String) async throws {
+        try await performFileWork(on: Text.quoted(path), within: timeout) { _ in
+            try OwnPlaces(of: stores).refuse(file: path)
         }
     }
 

@@ -1,5 +1,6 @@
 import Foundation
 import Keyberth
+import KeyberthHarness
 import KeyberthSystem
 import KeyberthTestSupport
 import Testing
@@ -132,6 +133,56 @@ import Testing
         try await new.open().recover(with: code)
         #expect(
             try await new.open().secrets(in: "com.example.family").read(item("pin")).get()?.value == Secret("shared"))
+    }
+
+    @Test func anotherAppsCodeChangesNoSharedGroup() async throws {
+        let machine = try await Machine(key: "file", more: #""accessGroups": ["family"]"#)
+        try await machine.fill()
+        let other = try machine.sandbox.write(#"{"app": "other", "accessGroups": ["family"]}"#, to: "other.json")
+        let code = try await ChildProcess.run(
+            [Products.command, "--config", other, "key", "add", "recovery"], environment: machine.sandbox.environment)
+        try #require(code.status == 0, "\(code.errors)")
+        #expect(try await machine.sandbox.keyberth("key", "list").errors.contains("only shared access groups"))
+        let outcome = try await machine.sandbox.keyberth("recover", input: code.output)
+        #expect(outcome.status == 6 && outcome.errors.contains("nothing was changed"))
+    }
+
+    @Test func aGroupWithAnotherPassphraseStopsOnlyItsOwnCommands() async throws {
+        let machine = try await Machine(key: "passphrase")
+        let code = try await machine.fill(passphrase: passphrase).addRecoveryCode(passphrase: passphrase).code
+        try machine.use("passphrase", more: #""accessGroups": ["family"]"#)
+        try await machine.open().initialize(passphrase: passphrase)
+        try await machine.open().recover(with: code, passphrase: Secret("another"))
+        try await machine.open().lockAll()
+        let option = "--passphrase-file=\(try machine.sandbox.write("another", to: "passphrase.txt"))"
+        let token = try await machine.sandbox.keyberth("token", "ada.lovelace", option)
+        #expect(token.output == "token-of-ada\n" && token.errors.contains("stays locked"))
+        #expect(try await machine.sandbox.keyberth("secret", "get", "x", "--group", "family", option).status == 6)
+    }
+
+    @Test func theErrorOfALostGroupDoesNotAdviseErasingTheApp() async throws {
+        let machine = try await Machine(key: "file", more: #""accessGroups": ["family"]"#)
+        try await machine.sandbox.keyberth("secret", "set", "x", "--group", "family", input: "1")
+        try FileManager.default.removeItem(atPath: "\(Folder.parent(of: machine.sandbox.dataFolder))/keyberth-groups")
+        let outcome = try await machine.sandbox.keyberth("secret", "get", "x", "--group", "family")
+        #expect(outcome.status == 6 && !outcome.errors.contains("erase"), "\(outcome.errors)")
+    }
+
+    @Test(arguments: [false, true]) func aKeyBehindALinkIsNeitherEncryptedNorInTheWay(isLost: Bool) async throws {
+        let machine = try await Machine(key: "file")
+        let (sandbox, code) = (machine.sandbox, try await machine.fill().addRecoveryCode().code)
+        let folder = Folder.parent(of: try sandbox.write("text", to: "\(sandbox.home.path)/private/note"))
+        try FileManager.default.moveItem(atPath: "\(sandbox.keyFolder)/vault.key", toPath: "\(folder)/key")
+        try FileManager.default.createSymbolicLink(
+            atPath: "\(sandbox.keyFolder)/vault.key", withDestinationPath: "\(folder)/key")
+        #expect(try await sandbox.keyberth("file", "protect", folder).status == 2)
+        #expect(try await sandbox.keyberth("file", "put", "key", "--folder", folder, input: "x").status == 2)
+        #expect(try await sandbox.keyberth("file", "delete", "key", "--folder", folder).status == 2)
+        #expect(try await sandbox.keyberth("file", "put", "note", "--folder", folder, input: "x").status == 0)
+        #expect(try await machine.answers() == Machine.contents)
+        if isLost { try Folder.remove("\(folder)/key") }
+        try await machine.open().recover(with: code)
+        #expect(try await machine.answers() == Machine.contents)
     }
 
     @Test func anItemThatRequiresAPassphraseIsNotRecoveredOntoAFile() async throws {

@@ -134,7 +134,8 @@ final class PostgresStorage: SealedStorage {
             throw StoreError(
                 .damaged,
                 "The PostgreSQL database holds records of \(PlainText.quoted(store)), but their keys are gone from "
-                    + "keyberth_stores. Restore that table from a backup, or start afresh with `keyberth erase --yes`.")
+                    + "keyberth_stores. Restore that table from a backup. If they are the app's own, and not a shared "
+                    + "access group's, `keyberth erase --yes` starts afresh.")
         }
         return nil
     }

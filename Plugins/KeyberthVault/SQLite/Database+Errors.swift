@@ -8,7 +8,8 @@ extension Database {
     static func notAVault(_ path: String) -> StoreError {
         StoreError(
             .damaged,
-            "\(path) is not a Keyberth vault, and was left as it is. Restore a backup, or start over with `keyberth erase --yes`."
+            "\(path) is not a Keyberth vault, and was left as it is. Restore a backup. "
+                + "To start over, \(VaultFolder.startingOver(at: path))."
         )
     }
 

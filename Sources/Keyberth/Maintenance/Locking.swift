@@ -37,9 +37,14 @@ package struct Locking: Sendable {
         try await forEachLockable { try await $0.lockAll() }
     }
 
-    func unlock(_ request: UnlockRequest, fileKeys: (any FileKeyChecking)?) async throws -> UnlockReach {
+    /// One of the `optionalGroups` that stays locked is only a warning.
+    func unlock(_ request: UnlockRequest, fileKeys: (any FileKeyChecking)?, optionalGroups: Set<String> = [])
+        async throws -> UnlockReach
+    {
         var reach: UnlockReach = .allProcesses
-        try await forEachLockable { if try await $0.unlock(request) == .thisProcess { reach = .thisProcess } }
+        try await forEachLockable(optionalGroups: optionalGroups) {
+            if try await $0.unlock(request) == .thisProcess { reach = .thisProcess }
+        }
         await LocalCleanup(stores.storage).finishBriefly()
         try await fileKeys?.checkPublicFileKey(mending: true)
         return reach
@@ -66,10 +71,17 @@ package struct Locking: Sendable {
     }
 
     /// One store's failure does not spare the others. The first error is thrown at the end.
-    private func forEachLockable(_ body: (any LockableStore) async throws -> Void) async throws {
+    private func forEachLockable(optionalGroups: Set<String> = [], _ body: (any LockableStore) async throws -> Void)
+        async throws
+    {
         var failure: (any Error)?
-        for case let store as any LockableStore in stores.secretStores {
-            do { try await body(store) } catch { failure = failure ?? error }
+        for case (let group, let store as any LockableStore) in stores.secretStoresWithGroups {
+            do { try await body(store) } catch let error as StoreError
+                where failure == nil && optionalGroups.contains(group)
+            {
+                stores.context.warn(
+                    Finding(.warning, "access group", "\(Text.quoted(group)) stays locked. \(error.message)"))
+            } catch { failure = failure ?? error }
         }
         if let failure { throw failure }
     }

@@ -68,9 +68,11 @@ package struct OpenStores: Sendable {
     var backendRecord: BackendRecord { storage.backendRecord }
 
     /// Every secret store that is open, starting with the one that holds the sessions.
-    package var secretStores: [any SecretStore] {
-        [storage.store] + (separateSnapshotStore.map { [$0] } ?? [])
-            + groups.sorted { $0.key < $1.key }.map(\.value.store)
+    package var secretStores: [any SecretStore] { secretStoresWithGroups.map(\.store) }
+
+    var secretStoresWithGroups: [(group: String, store: any SecretStore)] {
+        let own: [any SecretStore] = [storage.store] + (separateSnapshotStore.map { [$0] } ?? [])
+        return own.map { (context.group, $0) } + groups.sorted { $0.key < $1.key }.map { ($0.key, $0.value.store) }
     }
 
     var snapshotLocation: BackendSettings {

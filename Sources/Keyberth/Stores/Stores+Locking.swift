@@ -21,4 +21,11 @@ extension Stores {
     public func unlock(_ request: UnlockRequest = UnlockRequest()) async throws -> UnlockReach {
         try await Locking(opened).unlock(request, fileKeys: self as? any FileKeyChecking)
     }
+
+    /// For one command, which no shared access group but `group` may stop: another app may have changed a group's key.
+    package func unlockThisProcess(with passphrase: Secret, needing group: String?) async throws {
+        _ = try await Locking(opened).unlock(
+            UnlockRequest(passphrase: passphrase, reach: .thisProcess), fileKeys: self as? any FileKeyChecking,
+            optionalGroups: Set(opened.groups.keys.filter { $0 != group }))
+    }
 }

@@ -7,7 +7,14 @@ extension Command {
             details:
                 "Each line has a slot's id, its source and, for a recovery code, when it was added. It needs no key."
         ) { call in
-            let slots: [KeySlot] = try await call.openStoresAsTheyAre().keySlots()
+            let stores: Stores = try await call.openStoresAsTheyAre()
+            let slots: [KeySlot] = try await stores.keySlots()
+            for slot in try await KeySlots(stores.opened).codesOfGroupsOnly() {
+                stores.context.warn(
+                    Finding(
+                        .warning, "recovery code",
+                        "The code \(Text.printable(slot.id)) opens only shared access groups."))
+            }
             let lines: [String] = slots.map { slot in
                 ([slot.id, slot.source] + [slot.addedAt.flatMap { JSON($0).string }].compactMap { $0 })
                     .map(Text.printable).joined(separator: "\t")

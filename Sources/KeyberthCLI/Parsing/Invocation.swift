@@ -48,7 +48,7 @@ struct Invocation: Sendable {
 
     func unlockIfAsked(_ stores: Stores) async throws {
         guard stores.usesPassphrase, let file = arguments.value(of: .passphraseFile) else { return }
-        try await stores.unlock(UnlockRequest(passphrase: try Passphrase.read(file: file), reach: .thisProcess))
+        try await stores.unlockThisProcess(with: try Passphrase.read(file: file), needing: arguments.value(of: .group))
     }
 
     /// The passphrase from the file that `option` names, or else from the terminal.

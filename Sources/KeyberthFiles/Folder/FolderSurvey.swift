@@ -43,31 +43,7 @@ struct FolderSurvey: Sendable {
         guard try FileNames.status(of: "\(folder)/.") != nil else {
             throw StoreError(.invalidInput, "There is no folder \(Text.quoted(folder)). Check the path.")
         }
-        try refuseOwnFiles(in: try Folder.resolve(folder), of: stores)
-    }
-
-    /// Encrypting the store, its key or its configuration would lock the keys of the files inside themselves.
-    private static func refuseOwnFiles(in folder: String, of stores: Stores) throws {
-        let context: BackendContext = stores.context
-        let base: BaseFolders = BaseFolders(context.environment)
-        let vital: [String?] = [
-            context.dataFolder, context.keyFolder, stores.opened.snapshotFolder,
-            context.environment["CREDENTIALS_DIRECTORY"],
-            try? "\(base.configuration())/\(context.group)", try? "\(base.data())/keyrings",
-            try? "\(base.data())/keyberth-groups", try? "\(base.state())/keyberth-groups",
-        ]
-        func holds(_ outer: String, _ inner: String) -> Bool {
-            outer == "/" || "\(inner)/".utf8.starts(with: "\(outer)/".utf8)
-        }
-        if let own = try? Folder.resolve(context.dataFolder), holds("\(own)/files", folder) { return }
-        let places: [String] = (vital.compactMap { $0 } + stores.configuration.providedFiles).map {
-            (try? Folder.resolve($0)) ?? $0
-        }
-        guard let clash = places.first(where: { holds(folder, $0) || holds($0, folder) }) else { return }
-        throw StoreError(
-            .invalidInput,
-            "\(Text.quoted(folder)) overlaps \(Text.quoted(clash)), which Keyberth needs to read. "
-                + "Choose a folder that holds only the files to protect.")
+        try OwnPlaces(of: stores).refuse(folder: folder)
     }
 }
 

@@ -34,9 +34,10 @@ struct KeyFile: Sendable {
         return try read()
     }
 
-    /// Removes a file that can be read and holds no key.
+    /// Removes a file that can be read and holds no key, or a link to such a file or to none.
     func removeIfDamaged() throws {
-        guard var content = try OpenFile.reading(path)?.read(upTo: 512) else { return }
+        guard try FileStatus.of(path) != nil else { return }
+        var content: [UInt8] = try OpenFile.reading(path, followingLinks: true)?.read(upTo: 512) ?? []
         defer { Secret.wipe(&content) }
         if Self.key(in: content) == nil { try Folder.remove(path) }
     }

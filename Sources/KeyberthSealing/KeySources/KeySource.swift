@@ -13,7 +13,7 @@ struct KeySource: Sendable {
     let hardware: HardwareKeys?
     /// The key that the store may still be under, while that changes.
     let previous: KeyFile?
-    private let context: BackendContext
+    let context: BackendContext
 
     init(_ context: BackendContext, isShared: Bool) async throws {
         name = context.settings.key?.lowercased() ?? "file"

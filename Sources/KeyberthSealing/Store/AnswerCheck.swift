@@ -9,6 +9,7 @@ struct AnswerCheck: Sendable {
 
     let storage: any SealedStorage
     let group: String
+    let isSharedGroup: Bool
 
     /// Throws if a look-up by id brought another row.
     func confirm(_ rows: [SealedRow], answer query: RowQuery) throws {
@@ -77,7 +78,7 @@ struct AnswerCheck: Sendable {
         StoreError(
             .damaged,
             "No record of \(Text.quoted(group)) in \(storage.name) fits its keys: they are damaged, or another app's. "
-                + "Restore a backup, or start afresh with `keyberth erase --yes`.")
+                + "Restore a backup\(isSharedGroup ? "" : ", or start afresh with `keyberth erase --yes`").")
     }
 }
 #endif

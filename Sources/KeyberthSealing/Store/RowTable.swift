@@ -17,7 +17,8 @@ struct RowTable: Sendable {
 
     init(keeper: KeyKeeper) {
         self.keeper = keeper
-        check = AnswerCheck(storage: keeper.storage, group: keeper.group)
+        check = AnswerCheck(
+            storage: keeper.storage, group: keeper.group, isSharedGroup: keeper.source.context.isSharedGroup)
         cache = keeper.versions.map(RowCache.init)
     }
 

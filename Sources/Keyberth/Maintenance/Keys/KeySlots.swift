@@ -22,6 +22,12 @@ package struct KeySlots: Sendable {
         return all
     }
 
+    /// The codes that the app's own store lacks, such as those that another app has added to a shared access group.
+    package func codesOfGroupsOnly() async throws -> [KeySlot] {
+        let own: [String] = try await slotted[0].keySlots().map(\.id)
+        return try await list().filter { $0.isRecoveryCode && !own.contains($0.id) }
+    }
+
     func addRecoveryCode(passphrase: Secret?) async throws -> (code: Secret, slot: KeySlot) {
         let (code, id): (Secret, String) = slotted[0].makeRecoveryCode()
         let slot: KeySlot = KeySlot(
@@ -61,13 +67,21 @@ package struct KeySlots: Sendable {
         return slot
     }
 
-    /// The stores that the code opens. It throws if there are none, and changes nothing.
+    /// The stores that the code opens. It throws if there are none or the app's own is not among them, and changes nothing.
     @discardableResult
     package func opened(by code: Secret) async throws -> (stores: [any KeySlotStore], others: Int) {
         var found: (stores: [any KeySlotStore], others: Int) = ([], 0)
-        for store in slotted {
+        var isOwnLeftOut: Bool = false
+        for (index, store) in slotted.enumerated() {
             guard let opens = try await store.opens(withRecoveryCode: code) else { continue }
             if opens { found.stores.append(store) } else { found.others += 1 }
+            if index == 0 { isOwnLeftOut = !opens }
+        }
+        guard found.stores.isEmpty || !isOwnLeftOut else {
+            throw StoreError(
+                .wrongKey,
+                "The recovery code opens a shared access group, but not the store of \(stores.configuration.app), so "
+                    + "nothing was changed. Use it with the app that made it, or with one that has no store yet.")
         }
         guard found.stores.isEmpty else { return found }
         guard found.others > 0 else {
