@@ -17,8 +17,10 @@ if ! swift package "$@" diagnose-api-breaking-changes "$baseline" 2>&1 | tee "$w
 fi
 
 source scripts/library-flags.sh
+# The compiler refuses one module cache under two paths.
+build=$(realpath .build/debug)
 for dump in .build/*/apidiff/"$baseline"/*.json; do
     swift api-digester -dump-sdk -abort-on-module-fail -module "$(basename "$dump" .json)" -o "$work/${dump##*/}" \
-        -I .build/debug/Modules -module-cache-path .build/debug/ModuleCache "${library_flags[@]}"
+        -I "$build/Modules" -module-cache-path "$build/ModuleCache" "${library_flags[@]}"
 done
 scripts/hidden-declarations.py "${dump%/*}" "$work"
