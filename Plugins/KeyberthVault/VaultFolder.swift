@@ -82,7 +82,8 @@ struct VaultFolder: Sendable {
     static func startingOver(at database: String) -> String {
         Folder.parent(of: Folder.parent(of: database)).hasSuffix("/keyberth-groups")
             ? "move this access group's folders away, in both XDG_DATA_HOME and XDG_STATE_HOME"
-            : "run `keyberth erase --yes`"
+            : "run `keyberth erase --yes`, which empties every backend of the app. If another one holds its data, "
+                + "move vault.sqlite*, vault.exists and device.key away instead"
     }
 
     private var lostFile: StoreError {

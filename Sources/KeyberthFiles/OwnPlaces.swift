@@ -6,6 +6,7 @@ import KeyberthSystem
 /// Its functions block.
 struct OwnPlaces {
     private let dataFolder: String
+    private let keyrings: String?
     private let folders: [String]
     private let files: [String]
 
@@ -18,9 +19,10 @@ struct OwnPlaces {
         let ofStores: [String] =
             [context.dataFolder, context.keyFolder]
             + groupRoots.flatMap { root in stores.configuration.accessGroups.map { "\(root)/\($0)" } }
+        keyrings = try? "\(base.data())/keyrings"
         let others: [String?] = [
             stores.opened.snapshotFolder, context.environment["CREDENTIALS_DIRECTORY"],
-            try? "\(base.configuration())/\(context.group)", try? "\(base.data())/keyrings",
+            try? "\(base.configuration())/\(context.group)", keyrings,
         ]
         let names: [String] = ["vault.key", "device.key", "vault.sqlite", "vault.sqlite-wal", "vault.sqlite-shm"]
         let credential: String? = context.environment["CREDENTIALS_DIRECTORY"].map {
@@ -30,7 +32,7 @@ struct OwnPlaces {
         folders = ofStores + groupRoots + others.compactMap { $0 }
         // Each may be a link out of its folder.
         files =
-            ofStores.flatMap { folder in names.map { "\(folder)/\($0)" } } + stores.configuration.providedFiles
+            ofStores.flatMap { folder in names.map { "\(folder)/\($0)" } } + stores.configuration.neededFiles
             + [credential].compactMap { $0 }
     }
 
@@ -42,7 +44,7 @@ struct OwnPlaces {
 
         let folder: String = try Folder.resolve(given)
         let isForFiles: Bool = (try? Folder.resolve(dataFolder)).map { holds("\($0)/files", folder) } == true
-        let places: [String] = ((isForFiles ? [] : folders) + files).map { (try? Folder.resolve($0)) ?? $0 }
+        let places: [String] = ((isForFiles ? [] : folders) + files).map(Self.resolved)
         guard let clash = places.first(where: { holds(folder, $0) || holds($0, folder) }) else { return }
         throw StoreError(
             .invalidInput,
@@ -52,11 +54,14 @@ struct OwnPlaces {
 
     /// Throws unless a file may be replaced or removed. An app's own files may lie beside Keyberth's.
     func refuse(file path: String) throws {
-        guard let file = try? Folder.resolve(path), files.contains(where: { (try? Folder.resolve($0)) == file }) else {
+        let file: String = Self.resolved(path)
+        guard files.map(Self.resolved).contains(file) || keyrings.map(Self.resolved) == Folder.parent(of: file) else {
             return
         }
         throw StoreError(
             .invalidInput, "Keyberth needs to read \(Text.quoted(path)), so it stays. Choose another name or folder.")
     }
+
+    private static func resolved(_ path: String) -> String { (try? Folder.resolveAsFarAsItExists(path)) ?? path }
 }
 #endif

@@ -135,7 +135,7 @@ final class PostgresStorage: SealedStorage {
                 .damaged,
                 "The PostgreSQL database holds records of \(PlainText.quoted(store)), but their keys are gone from "
                     + "keyberth_stores. Restore that table from a backup. If they are the app's own, and not a shared "
-                    + "access group's, `keyberth erase --yes` starts afresh.")
+                    + "access group's, `keyberth erase --yes` starts afresh, in every backend of the app.")
         }
         return nil
     }

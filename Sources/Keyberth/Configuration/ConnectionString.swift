@@ -1,5 +1,9 @@
-/// A URL, or settings of the form `name=value`, taken apart just far enough to leave its passwords out.
+import KeyberthSystem
+
+/// A URL, or settings of the form `name=value`, taken apart just far enough to find its passwords and its files.
 enum ConnectionString {
+    private typealias Pair = (name: String, value: String, text: Substring)
+
     /// The text without its passwords, or nil if it may hold one that cannot be told from the rest.
     static func withoutPasswords(_ text: String) -> String? {
         guard !text.utf8.contains(0) else { return nil }
@@ -45,27 +49,51 @@ enum ConnectionString {
         return user + halves[0] + (kept.isEmpty ? "" : "?" + kept.joined(separator: "&"))
     }
 
-    /// libpq's form: white space between the pairs and around `=`, single quotes, and backslashes.
     private static func pairs(_ text: String) -> String? {
+        let (pairs, isWhole): ([Pair], Bool) = pairs(in: text)
+        let kept: [Pair] = pairs.filter { !namesPassword($0.name) }
+        guard kept.count < pairs.count else { return text }
+        return isWhole ? kept.map(\.text).joined(separator: " ") : nil
+    }
+
+    /// libpq's form: white space between the pairs and around `=`, single quotes, and backslashes.
+    private static func pairs(in text: String) -> (pairs: [Pair], isWhole: Bool) {
         var rest: Substring = text.drop(while: \.isWhitespace)
-        var kept: [Substring] = []
-        var hasDropped: Bool = false
+        var pairs: [Pair] = []
         while !rest.isEmpty {
             let start: Substring = rest
             let name: Substring = rest.prefix { $0 != "=" && !$0.isWhitespace }
             rest = rest[name.endIndex...].drop(while: \.isWhitespace)
-            guard rest.popFirst() == "=" else { return hasDropped ? nil : text }
+            guard rest.popFirst() == "=" else { return (pairs, false) }
             rest = rest.drop(while: \.isWhitespace)
             let isQuoted: Bool = rest.first == "'"
             if isQuoted { rest.removeFirst() }
+            var value: String = ""
             while let next = rest.first, isQuoted || !next.isWhitespace {
-                rest = rest.dropFirst(next == "\\" ? 2 : 1)
+                rest.removeFirst()
                 if isQuoted, next == "'" { break }
+                if let character = next == "\\" ? rest.popFirst() : next { value.append(character) }
             }
-            if namesPassword(String(name)) { hasDropped = true } else { kept.append(start[..<rest.startIndex]) }
+            pairs.append((String(name), value, start[..<rest.startIndex]))
             rest = rest.drop(while: \.isWhitespace)
         }
-        return hasDropped ? kept.joined(separator: " ") : text
+        return (pairs, true)
+    }
+
+    /// The values of the parameters or settings with these names.
+    static func values(of names: Set<String>, in text: String) -> [String] {
+        guard text.hasPrefix("postgres://") || text.hasPrefix("postgresql://") else {
+            return pairs(in: text).pairs.filter { names.contains($0.name) }.map(\.value)
+        }
+        return text.drop { $0 != "?" }.dropFirst().split(separator: "&").compactMap { parameter in
+            guard names.contains(String(parameter.prefix { $0 != "=" })) else { return nil }
+            let parts: [Substring] = parameter.drop { $0 != "=" }.dropFirst()
+                .split(separator: "%", omittingEmptySubsequences: false)
+            let escaped: [UInt8] = parts.dropFirst().flatMap {
+                (Hex.decode(Array($0.utf8.prefix(2))) ?? []) + $0.utf8.dropFirst(2)
+            }
+            return String(decoding: parts[0].utf8 + escaped, as: UTF8.self)
+        }
     }
 
     /// Catches the forms that are not taken apart, such as `a=1;Password=2`, JSON and `user:password@host`.

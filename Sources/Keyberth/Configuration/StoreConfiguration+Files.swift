@@ -10,4 +10,24 @@ extension StoreConfiguration {
             (keys + servers.flatMap { [$0?.clientSecretFile, $0?.caFile] } + [environment["KEYBERTH_CONFIG"], standard])
             .compactMap { $0 }
     }
+
+    /// Every file of the user's that opening the stores may take. Its content must not go into those stores.
+    package var neededFiles: [String] { providedFiles + inputFiles + databaseFiles }
+
+    /// Where libpq finds its passwords and certificates.
+    private var databaseFiles: [String] {
+        let sections: [BackendSettings] = [sessions, snapshots].filter { $0.location.backend == "postgres" }
+        guard !sections.isEmpty else { return [] }
+        let named: [String] = sections.compactMap(\.url).flatMap {
+            ConnectionString.values(of: ["passfile", "sslkey", "sslcert", "sslrootcert"], in: $0)
+        }
+        let usual: [String: String] = [
+            "PGPASSFILE": ".pgpass", "PGSERVICEFILE": ".pg_service.conf", "PGSSLKEY": ".postgresql/postgresql.key",
+            "PGSSLCERT": ".postgresql/postgresql.crt", "PGSSLROOTCERT": ".postgresql/root.crt",
+        ]
+        let found: [String] = usual.compactMap { variable, name in
+            environment[variable] ?? environment["HOME"].map { "\($0)/\(name)" }
+        }
+        return (named + found).filter { !$0.isEmpty }
+    }
 }

@@ -25,6 +25,8 @@ public struct StoreConfiguration: Sendable, CustomStringConvertible, CustomRefle
     public var providers: [String: OAuthSettings] = [:]
     /// The members of `providers` that could not be read, and why.
     package var providerFaults: [String: StoreError] = [:]
+    /// The file that this was read from, and one that a command takes its passphrase from.
+    package var inputFiles: [String] = []
     /// The shared access groups that the app may use.
     public var accessGroups: [String] = []
     /// How long one call to a store may take.
@@ -94,6 +96,7 @@ public struct StoreConfiguration: Sendable, CustomStringConvertible, CustomRefle
             }
             var configuration: StoreConfiguration = try StoreConfiguration(
                 parsing: bytes, at: path, app: app, fallbackApp: fallbackApp)
+            configuration.inputFiles = [path]
             try configuration.adopt(environment)
             return configuration
         } catch let error as StoreError where error.code != .tooLarge {

@@ -22,6 +22,8 @@ public struct SecretItems: Sendable {
     let didSaveExpiring: @Sendable () -> Void
     /// Nil if no plugin checks presence.
     let authenticate: (@Sendable () async throws -> Void)?
+    /// The files that opening the store may take.
+    let neededFiles: @Sendable () -> [String]
 
     /// What the backend enforces.
     public var capabilities: Capabilities {

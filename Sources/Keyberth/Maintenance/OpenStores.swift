@@ -46,7 +46,8 @@ package struct OpenStores: Sendable {
             SecretItems(
                 defaultService: group, store: store, defaults: details, fence: fence, record: storage.backendRecord,
                 probe: probe, timeout: storage.timeout, now: storage.now,
-                didSaveExpiring: { Sweeper(storage).startIfDue() }, authenticate: authenticate)
+                didSaveExpiring: { Sweeper(storage).startIfDue() }, authenticate: authenticate,
+                neededFiles: { configuration.neededFiles })
         }
 
         self.storage = storage

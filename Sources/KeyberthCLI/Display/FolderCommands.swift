@@ -15,7 +15,6 @@ extension Command {
         ) { call in
             let protection: Protection? = try call.protection()
             let files: ProtectedFiles = ProtectedFiles(try await call.openStores(), folder: call.operands[0])
-            try refuseOwnInputs(of: call, in: files.folder)
             try await convert(call, title: "Protecting") { isDryRun, progress in
                 if isDryRun { return try await files.previewProtect(as: protection, progress: progress) }
                 let report: ProtectReport = try await files.protect(as: protection, progress: progress)
@@ -40,19 +39,6 @@ extension Command {
         name: "--exclude-from-backups", help: "Also mark the folder with a CACHEDIR.TAG.")
     private static let dryRun: Option = Option(
         name: "--dry-run", help: "Name the files that would change or fail, and change nothing.")
-
-    /// The library knows its own folders, but not the files that the command line names.
-    private static func refuseOwnInputs(of call: Invocation, in folder: String) throws {
-        for option in [Option.config, .passphraseFile] {
-            guard let file = try? call.arguments.value(of: option).map(Folder.resolve),
-                let folder = try? Folder.resolve(folder),
-                file.utf8.starts(with: "\(folder)/".utf8)
-            else { continue }
-            throw usageError(
-                "The folder holds the file given to \(option.name), which is needed to open protected files. Move it out first."
-            )
-        }
-    }
 
     private static func convert(
         _ call: Invocation, title: String,

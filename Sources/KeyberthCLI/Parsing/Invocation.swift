@@ -13,7 +13,11 @@ struct Invocation: Sendable {
     func configuration() throws -> StoreConfiguration { try configurationWithAnyOAuth().checkingOAuth() }
 
     /// The configuration, even if its `oauth` section cannot be read.
-    func configurationWithAnyOAuth() throws -> StoreConfiguration { try readConfiguration().printingWarnings() }
+    func configurationWithAnyOAuth() throws -> StoreConfiguration {
+        var configuration: StoreConfiguration = try readConfiguration().printingWarnings()
+        if let file = arguments.value(of: .passphraseFile) { configuration.inputFiles.append(file) }
+        return configuration
+    }
 
     /// The configuration as it is written, with no hook for warnings.
     func readConfiguration() throws -> StoreConfiguration {

@@ -78,7 +78,8 @@ struct AnswerCheck: Sendable {
         StoreError(
             .damaged,
             "No record of \(Text.quoted(group)) in \(storage.name) fits its keys: they are damaged, or another app's. "
-                + "Restore a backup\(isSharedGroup ? "" : ", or start afresh with `keyberth erase --yes`").")
+                + "Restore a backup\(isSharedGroup ? "" : ", or give up all of the app's data with `keyberth erase --yes`")."
+        )
     }
 }
 #endif

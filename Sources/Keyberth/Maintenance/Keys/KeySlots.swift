@@ -81,7 +81,7 @@ package struct KeySlots: Sendable {
             throw StoreError(
                 .wrongKey,
                 "The recovery code opens a shared access group, but not the store of \(stores.configuration.app), so "
-                    + "nothing was changed. Use it with the app that made it, or with one that has no store yet.")
+                    + "nothing was changed. To recover the group alone, use a new app id that lists it.")
         }
         guard found.stores.isEmpty else { return found }
         guard found.others > 0 else {
