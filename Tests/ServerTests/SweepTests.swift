@@ -8,6 +8,15 @@ import KeyberthTesting
 import Testing
 
 @Suite struct SweepTests {
+    @Test func aSharedGroupThatDoesNotOpenStopsNoSweep() async throws {
+        let (sandbox, reports) = (try Sandbox(), Reports())
+        try sandbox.configure(more: #""accessGroups": ["family"]"#)
+        try await sandbox.keyberth("secret", "set", "pin", "--group", "family", input: "1")
+        try FileManager.default.removeItem(atPath: "\(sandbox.dataFolder)/../keyberth-groups")
+        #expect(try await sandbox.open(clock: ManualClock(), reports: reports).sweep() == 0)
+        #expect(reports.outcomes(of: .sweep).contains("damaged"))
+    }
+
     @Test(arguments: Shop.backends) func onlyWhatHasExpiredIsSwept(_ backend: Backend) async throws {
         let shop = try await Shop(backend)
         #expect(try await shop.stores.sweep() == 0)

@@ -105,18 +105,24 @@ package struct Sweeper {
     }
 
     private mutating func walk() async throws {
-        for store in [storage.store] + storage.groupStores {
-            let indexed: (any IndexedStore)? = store as? any IndexedStore
-            for category: SecretID.Category in indexed == nil ? [.item] : [.item, .browser] {
-                try await startingOverAtRekey {
-                    try await Page.forEach(
-                        { try await store.list(ListSelection(category), after: $0, limit: indexed.map { _ in 100 }) },
-                        visit: { [storage] page in
-                            let due: [SecretID] = page.filter { $0.details.hasExpired(at: storage.now()) }.map(\.id)
-                            if let indexed { return try await remove(indexed.records(due), from: indexed) }
-                            for id in due { try await remove(id, from: store) }
-                        })
-                }
+        try await walk(storage.store)
+        for group in storage.groupStores {
+            // Another app may have changed its key.
+            do { try await walk(group) } catch let error as StoreError { storage.probe.note(error, of: .sweep) }
+        }
+    }
+
+    private mutating func walk(_ store: any SecretStore) async throws {
+        let indexed: (any IndexedStore)? = store as? any IndexedStore
+        for category: SecretID.Category in indexed == nil ? [.item] : [.item, .browser] {
+            try await startingOverAtRekey {
+                try await Page.forEach(
+                    { try await store.list(ListSelection(category), after: $0, limit: indexed.map { _ in 100 }) },
+                    visit: { [storage] page in
+                        let due: [SecretID] = page.filter { $0.details.hasExpired(at: storage.now()) }.map(\.id)
+                        if let indexed { return try await remove(indexed.records(due), from: indexed) }
+                        for id in due { try await remove(id, from: store) }
+                    })
             }
         }
     }
