@@ -78,12 +78,12 @@ struct VaultFolder: Sendable {
         try Folder.synchronize(path)
     }
 
-    /// How to give up the vault in the file `database`. An erasure would take the app's data, and leave a shared group's.
+    /// How to give up the vault in the file `database`. An erasure would take more than the app's vault, and leave a shared group's.
     static func startingOver(at database: String) -> String {
         Folder.parent(of: Folder.parent(of: database)).hasSuffix("/keyberth-groups")
             ? "move this access group's folders away, in both XDG_DATA_HOME and XDG_STATE_HOME"
-            : "run `keyberth erase --yes`, which empties every backend of the app. If another one holds its data, "
-                + "move vault.sqlite*, vault.exists and device.key away instead"
+            : "move vault.sqlite*, vault.exists, device.key and files-vault.pub away, and import an export if you have one. "
+                + "`keyberth erase --yes` does more: it empties every backend of the app, and deletes its protected files"
     }
 
     private var lostFile: StoreError {
@@ -97,7 +97,7 @@ struct VaultFolder: Sendable {
         StoreError(
             .damaged,
             "The vault \(database) is gone, but its key \(deviceKey.path) is still there. Check XDG_DATA_HOME, or "
-                + "restore the folder from a backup. To start over, move that key away or \(Self.startingOver(at: database))."
+                + "restore the folder from a backup. To start over, \(Self.startingOver(at: database))."
         )
     }
 }

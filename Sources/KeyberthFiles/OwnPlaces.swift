@@ -6,7 +6,6 @@ import KeyberthSystem
 /// Its functions block.
 struct OwnPlaces {
     private let dataFolder: String
-    private let keyrings: String?
     private let folders: [String]
     private let files: [String]
 
@@ -19,17 +18,16 @@ struct OwnPlaces {
         let ofStores: [String] =
             [context.dataFolder, context.keyFolder]
             + groupRoots.flatMap { root in stores.configuration.accessGroups.map { "\(root)/\($0)" } }
-        keyrings = try? "\(base.data())/keyrings"
         let others: [String?] = [
             stores.opened.snapshotFolder, context.environment["CREDENTIALS_DIRECTORY"],
-            try? "\(base.configuration())/\(context.group)", keyrings,
+            try? "\(base.configuration())/\(context.group)",
         ]
         let names: [String] = ["vault.key", "device.key", "vault.sqlite", "vault.sqlite-wal", "vault.sqlite-shm"]
         let credential: String? = context.environment["CREDENTIALS_DIRECTORY"].map {
             "\($0)/\(context.settings.credential ?? "keyberth.key")"
         }
         dataFolder = context.dataFolder
-        folders = ofStores + groupRoots + others.compactMap { $0 }
+        folders = ofStores + groupRoots + stores.configuration.keyringFolders + others.compactMap { $0 }
         // Each may be a link out of its folder.
         files =
             ofStores.flatMap { folder in names.map { "\(folder)/\($0)" } } + stores.configuration.neededFiles
@@ -54,10 +52,7 @@ struct OwnPlaces {
 
     /// Throws unless a file may be replaced or removed. An app's own files may lie beside Keyberth's.
     func refuse(file path: String) throws {
-        let file: String = Self.resolved(path)
-        guard files.map(Self.resolved).contains(file) || keyrings.map(Self.resolved) == Folder.parent(of: file) else {
-            return
-        }
+        guard files.map(Self.resolved).contains(Self.resolved(path)) else { return }
         throw StoreError(
             .invalidInput, "Keyberth needs to read \(Text.quoted(path)), so it stays. Choose another name or folder.")
     }

@@ -31,8 +31,35 @@ import Testing
     @Test func aKeyringsFileStays() async throws {
         let shell = try Shell()
         let folder = "\(URL(filePath: shell.sandbox.dataFolder).deletingLastPathComponent().path)/keyrings"
-        try shell.sandbox.write("keys", to: "\(folder)/login.keyring")
+        try shell.sandbox.write("[1]\nsecret=q8Zk2Lw9Xc4Vb7Nm\n", to: "\(folder)/login.keyring")
+        try await shell.run("audit", "\(folder)/login.keyring", "--move").fails(2, saying: "needed to open the store")
         try await expectKept("login.keyring", in: folder, by: shell)
+    }
+
+    @Test func aKeePassDatabaseIsSkippedWhereItMayBeTheKeyring() async throws {
+        let running = try await Backend.keyring.start()
+        let file = URL(filePath: try running.sandbox.write("", to: "papers/passwords.kdbx"))
+        let start = Data([0x03, 0xD9, 0xA2, 0x9A, 0x67, 0xFB, 0x4B, 0xB5])
+        try start.write(to: file)
+        let outcome = try await running.sandbox.keyberth("file", "protect", file.deletingLastPathComponent().path)
+        #expect(outcome.status == 0 && outcome.errors.contains("KeePass"))
+        #expect(try Data(contentsOf: file) == start)
+    }
+
+    @Test func anExportAmongTheFilesOpensThemAfterTheVaultIsLost() async throws {
+        let shell = try Shell()
+        let (folder, backup) = ("\(shell.home)/papers", "\(shell.home)/papers/backup")
+        try shell.sandbox.write("open sesame\n", to: "passphrase.txt")
+        try await shell.run("file", "put", "note", "--folder", folder, "--protection", "B", input: "text").succeeds()
+        try await shell.run("export", backup, "--include-device-only", shell.passphrase).succeeds()
+        try await shell.run("file", "protect", folder).succeeds()
+        try await shell.script("rm '\(shell.vault)'*").succeeds()
+        try await shell.run("import", backup, shell.passphrase).fails(6, saying: "device.key and files-vault.pub away")
+        let (data, keys) = (shell.sandbox.dataFolder, shell.sandbox.keyFolder)
+        try await shell.script("rm '\(data)/vault.exists' '\(keys)/device.key' '\(keys)/files-vault.pub'").succeeds()
+        try await shell.run("import", backup, shell.passphrase).succeeds()
+        try await shell.run("unlock").succeeds()
+        #expect(try await shell.run("file", "get", "note", "--folder", folder).output == "text")
     }
 
     @Test func aKeyThatIsNotMadeYetKeepsItsName() async throws {
@@ -49,8 +76,17 @@ import Testing
         }
         try await expectKept(".pgpass", in: "\(running.sandbox.home.path)/db", by: shell)
         try await shell.run("audit", file, "--move").fails(2, saying: "needed to open the store")
-        shell.environment["PGPASSFILE"] = nil
-        try await shell.run("audit", file, "--move").succeeds()
+        shell.environment["PGPASSFILE"] = ""
+        let usual = try running.sandbox.write("db:5432:walks:ada:q8Zk2Lw9Xc4Vb7Nm\n", to: ".pgpass")
+        try await shell.run("audit", usual, "--move").fails(2)
+        try running.sandbox.write("[walks]\r\npassfile=\(file)\r\n", to: ".pg_service.conf")
+        try await shell.run("audit", file, "--move").fails(2)
+
+        let variables = try running.sandbox.write("PGPASSWORD=Zx81kqPw7Lw9Xc4V\n", to: "shop.env")
+        shell.environment["PGPASSWORD"] = "Zx81kqPw7Lw9Xc4V"
+        try await shell.run("audit", variables, "--move").fails(2)
+        shell.environment["PGPASSWORD"] = nil
+        try await shell.run("audit", variables, "--move").succeeds()
     }
 
     @Test(arguments: [

@@ -33,7 +33,7 @@ import Testing
         let vault = try await Vault(more: #""accessGroups": ["family"]"#)
         try await vault.sandbox.shell("rm -r keyberth-groups")
         let stores = try await vault.open()
-        await expectError(.damaged, saying: "move that key away") {
+        await expectError(.damaged, saying: "move this access group's folders") {
             _ = try await stores.secrets(in: "family").read(stores.id("shared"))
         }
         #expect(try await stores.answer("own") == "missing")

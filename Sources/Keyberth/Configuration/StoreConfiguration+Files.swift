@@ -12,22 +12,47 @@ extension StoreConfiguration {
     }
 
     /// Every file of the user's that opening the stores may take. Its content must not go into those stores.
-    package var neededFiles: [String] { providedFiles + inputFiles + databaseFiles }
+    package var neededFiles: [String] {
+        providedFiles + inputFiles + databaseFiles
+            + keyringFolders.flatMap { folder in ((try? Folder.names(in: folder)) ?? []).map { "\(folder)/\($0)" } }
+    }
+
+    /// GNOME Keyring's and KWallet's.
+    package var keyringFolders: [String] {
+        (try? BaseFolders(environment).data()).map { ["\($0)/keyrings", "\($0)/kwalletd"] } ?? []
+    }
+
+    /// The settings that opening the stores takes, and that may be or hold a password.
+    var neededValues: [Secret] {
+        let values: [String?] = [sessions, snapshots].flatMap { [$0.url] + $0.options.values.map(Optional.some) }
+        return (values + (databases.isEmpty ? [] : [environment["PGPASSWORD"]])).compactMap { $0.map { Secret($0) } }
+    }
+
+    private var databases: [BackendSettings] { [sessions, snapshots].filter { $0.location.backend == "postgres" } }
 
     /// Where libpq finds its passwords and certificates.
     private var databaseFiles: [String] {
-        let sections: [BackendSettings] = [sessions, snapshots].filter { $0.location.backend == "postgres" }
-        guard !sections.isEmpty else { return [] }
-        let named: [String] = sections.compactMap(\.url).flatMap {
-            ConnectionString.values(of: ["passfile", "sslkey", "sslcert", "sslrootcert"], in: $0)
+        func file(_ variable: String, or name: String) -> String? {
+            environment[variable]?.isEmpty == false
+                ? environment[variable] : environment["HOME"].map { "\($0)/\(name)" }
         }
-        let usual: [String: String] = [
-            "PGPASSFILE": ".pgpass", "PGSERVICEFILE": ".pg_service.conf", "PGSSLKEY": ".postgresql/postgresql.key",
-            "PGSSLCERT": ".postgresql/postgresql.crt", "PGSSLROOTCERT": ".postgresql/root.crt",
+
+        guard !databases.isEmpty else { return [] }
+        let settings: Set<String> = ["passfile", "sslkey", "sslcert", "sslrootcert"]
+        let services: String? = file("PGSERVICEFILE", or: ".pg_service.conf")
+        let bytes: [UInt8]? = try? services.flatMap {
+            try OpenFile.reading($0, followingLinks: true)?.read(upTo: Limits.configuration)
+        }
+        let inServices: [String?] = String(decoding: bytes ?? [], as: UTF8.self).split(whereSeparator: \.isNewline).map
+        {
+            let parts: [Substring] = $0.drop(while: \.isWhitespace).split(separator: "=", maxSplits: 1)
+            return parts.count == 2 && settings.contains(String(parts[0])) ? String(parts[1]) : nil
+        }
+        let usual: [String?] = [
+            services, file("PGPASSFILE", or: ".pgpass"), file("PGSSLKEY", or: ".postgresql/postgresql.key"),
+            file("PGSSLCERT", or: ".postgresql/postgresql.crt"), file("PGSSLROOTCERT", or: ".postgresql/root.crt"),
         ]
-        let found: [String] = usual.compactMap { variable, name in
-            environment[variable] ?? environment["HOME"].map { "\($0)/\(name)" }
-        }
-        return (named + found).filter { !$0.isEmpty }
+        let named: [String] = databases.compactMap(\.url).flatMap { ConnectionString.values(of: settings, in: $0) }
+        return (named + (inServices + usual).compactMap { $0 }).filter { !$0.isEmpty }
     }
 }

@@ -22,8 +22,8 @@ public struct SecretItems: Sendable {
     let didSaveExpiring: @Sendable () -> Void
     /// Nil if no plugin checks presence.
     let authenticate: (@Sendable () async throws -> Void)?
-    /// The files that opening the store may take.
-    let neededFiles: @Sendable () -> [String]
+    /// What opening the store may take.
+    let needs: @Sendable () -> (files: [String], values: [Secret])
 
     /// What the backend enforces.
     public var capabilities: Capabilities {

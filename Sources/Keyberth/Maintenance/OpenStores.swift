@@ -47,7 +47,7 @@ package struct OpenStores: Sendable {
                 defaultService: group, store: store, defaults: details, fence: fence, record: storage.backendRecord,
                 probe: probe, timeout: storage.timeout, now: storage.now,
                 didSaveExpiring: { Sweeper(storage).startIfDue() }, authenticate: authenticate,
-                neededFiles: { configuration.neededFiles })
+                needs: { (configuration.neededFiles, configuration.neededValues) })
         }
 
         self.storage = storage

@@ -38,6 +38,27 @@ struct FolderSurvey: Sendable {
         return []
     }
 
+    /// Leaves out the files that may hold the keys they would be encrypted under. They are encrypted already.
+    mutating func skipKeyHolders(in folder: String, of stores: Stores, for call: BlockingCall) throws {
+        var reasons: [[UInt8]: String] = [Array("KBEXPORT".utf8): "It is an export, which must open without the store."]
+        let settings: BackendSettings = stores.configuration.sessions
+        if [settings.backend, settings.key].contains(where: { $0?.lowercased() == "secret-service" }) {
+            reasons[[0x03, 0xD9, 0xA2, 0x9A]] = "It is a KeePass database, which may be the store's keyring."
+        }
+        var kept: [(name: String, size: Int)] = []
+        for file in files {
+            try call.check(waitingFor: "the files in \(Text.quoted(folder))")
+            // One that cannot be read fails in its turn.
+            let start: [UInt8] = (try? OpenFile.reading("\(folder)/\(file.name)")?.read(upTo: 8)) ?? []
+            if let reason = reasons.first(where: { start.starts(with: $0.key) })?.value {
+                report.skipped.append(SkippedItem(file.name, because: reason))
+            } else {
+                kept.append(file)
+            }
+        }
+        files = kept
+    }
+
     /// Throws unless the folder exists and its files may be replaced.
     static func checkConvertible(_ folder: String, of stores: Stores) throws {
         guard try FileNames.status(of: "\(folder)/.") != nil else {

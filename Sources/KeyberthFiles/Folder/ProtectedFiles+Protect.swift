@@ -41,7 +41,9 @@ extension ProtectedFiles {
         try names.checkFolder()
         let survey: FolderSurvey = try await performFileWork(on: folder, within: surveyTimeout) {
             try FolderSurvey.checkConvertible(folder, of: stores)
-            return try FolderSurvey(folder, for: $0)
+            var survey: FolderSurvey = try FolderSurvey(folder, for: $0)
+            if case .protected = goal { try survey.skipKeyHolders(in: folder, of: stores, for: $0) }
+            return survey
         }
         try await checkKeys(for: goal, of: survey, isDryRun: isDryRun)
         for name in survey.drafts where !isDryRun { try? await removeIfAbandoned(draft: "\(folder)/\(name)") }

@@ -78,7 +78,7 @@ struct AnswerCheck: Sendable {
         StoreError(
             .damaged,
             "No record of \(Text.quoted(group)) in \(storage.name) fits its keys: they are damaged, or another app's. "
-                + "Restore a backup\(isSharedGroup ? "" : ", or give up all of the app's data with `keyberth erase --yes`")."
+                + "Restore a backup\(isSharedGroup ? "" : ", or give up all of the app's data and protected files with `keyberth erase --yes`")."
         )
     }
 }

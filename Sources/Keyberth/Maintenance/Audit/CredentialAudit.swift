@@ -61,7 +61,7 @@ public struct CredentialAudit: Sendable, CustomStringConvertible, CustomReflecta
     /// It never replaces a secret that has another value. Stop the app that writes the file first.
     public func move(to secrets: SecretItems, options: SecretOptions = SecretOptions()) async throws {
         guard !matches.isEmpty else { return }
-        try checkRewritable(needed: secrets.neededFiles())
+        try checkRewritable(needed: secrets.needs())
         for match in matches {
             let id: SecretID = try SecretID(service: secrets.defaultService, account: match.name)
             if try await secrets.read(id).get() == nil {
@@ -84,9 +84,11 @@ public struct CredentialAudit: Sendable, CustomStringConvertible, CustomReflecta
         try await performFileWork(on: path, within: Self.timeout) { _ in try rewrite() }
     }
 
-    private func checkRewritable(needed: [String]) throws {
+    private func checkRewritable(needed: (files: [String], values: [Secret])) throws {
         let obstacle: String
-        if needed.contains(where: { (try? Folder.resolve($0)) == path }) {
+        if needed.files.contains(where: { (try? Folder.resolve($0)) == path })
+            || matches.contains(where: { needed.values.contains($0.value) })
+        {
             obstacle = "is needed to open the store, which would then be locked inside itself. Leave it as it is"
         } else if status.links > 1 {
             obstacle = "has another hard link, which would keep the credentials. Remove that link"
