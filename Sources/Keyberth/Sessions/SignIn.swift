@@ -12,7 +12,7 @@ package struct SignIn {
     ) async throws {
         let record: Secret = try storage.newRecord(of: session, from: issuer)
         let other: AccountID? = old == account ? nil : old
-        let revokes: Bool = if let other { await revoker?.isWanted(for: other) == true } else { false }
+        let revokes: Bool = if let other { await isToRevoke(other, by: revoker, for: session) } else { false }
         try await storage.probe.measure(.saveSession, protection: storage.details.protection) {
             let known: AccountState? = try await storage.state(of: account)
             try await storage.fence.writing(after: known) {
@@ -22,6 +22,12 @@ package struct SignIn {
             }
         }
         if let other, revokes { _ = await Cleanup(storage, revoker: revoker).finish(other) }
+    }
+
+    /// An app that renames an account signs in with the very tokens that it replaces.
+    private func isToRevoke(_ old: AccountID, by revoker: Revoker?, for session: AuthSession) async -> Bool {
+        guard await revoker?.isWanted(for: old) == true else { return false }
+        return (try? await SessionReader(storage).session(of: old))?.record.session.credential != session.credential
     }
 
     /// The sign-in itself, for a caller that has passed the fence.

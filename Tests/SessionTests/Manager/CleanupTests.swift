@@ -83,6 +83,16 @@ import Testing
         #expect(try await manager.finishPendingWork().isEmpty && rig.revoked.isEmpty)
     }
 
+    @Test func aSwitchRevokesTheOldTokensUnlessItKeepsThem() async throws {
+        let rig = try await Rig()
+        let manager = rig.manager()
+        try await manager.signIn(rig.session("a"), as: rig.ada)
+        try await manager.signIn(rig.session("a"), as: rig.bob, replacing: rig.ada)
+        #expect(try await manager.finishPendingWork().isEmpty && rig.revoked.isEmpty)
+        try await manager.signIn(rig.session("b"), as: rig.ada, replacing: rig.bob)
+        #expect(rig.revoked == ["a"])
+    }
+
     @Test func aSwitchThatCannotFinishShowsNoNewAccount() async throws {
         let rig = try await Rig()
         let manager = rig.manager()
