@@ -12,6 +12,7 @@ import Testing
         "postgresql://u:sesame%zz@db.invalid/d", "postgresql://u:open@sesame@db.invalid/d",
         "postgresql://u:sesame/x@db.invalid/d", "postgresql://u:12/sesame@db.invalid/d",
         "postgresql://u:x@@sesame/d", "host=db.invalid password=open sesame", "sesame",
+        "postgresql://u@/d&password=sesame", "postgresql://u@/d;Pwd=sesame", "host=/nowhere;user=u;password=sesame",
     ])
     func aMalformedURLIsRefusedWithoutItsPassword(url: String) throws {
         let error = try #require(throws: StoreError.self) {

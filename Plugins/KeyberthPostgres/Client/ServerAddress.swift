@@ -50,6 +50,12 @@ struct ServerAddress: Sendable, CustomReflectable {
             given["port"]?.allSatisfy({ $0.isNumber || $0 == "," }) != false,
             given["dbname"]?.contains("@") != true || !url.contains("://")
         else { throw Self.malformed }
+        // So does a semicolon or an ampersand in the wrong place.
+        for (keyword, value) in given where !["password", "sslpassword", "options"].contains(keyword) {
+            if ["password=", "pwd="].contains(where: { value.lowercased().firstRange(of: $0) != nil }) {
+                throw Self.malformed
+            }
+        }
         let service: String? = inherited.first { $0.keyword == "service" }?.value
         outranked = service == nil ? [] : inherited.filter { Self.locating.contains($0.keyword) }
         // A service file outranks the environment, and only libpq reads it.
