@@ -43,8 +43,7 @@ enum Feature: CaseIterable {
     /// How it may be refused while `other` is under way, or after that.
     func refusals(beside other: Feature) -> Set<StoreError.Code> {
         switch (self, other) {
-        case (.lock, _), (.erase, _): []
-        case (.signOut, .migrate), (.refresh, .migrate), (.export, .migrate): [.migrated]
+        case (.signOut, .migrate), (.refresh, .migrate), (.export, .migrate), (.erase, .migrate): [.migrated]
         case (.rekey, .lock), (.migrate, .lock), (.export, .lock): [.locked]
         case (.refresh, .signOut), (.refresh, .erase): [.signedOut]
         case (.recover, .erase): [.notInitialized, .conflict, .wrongKey]

@@ -22,7 +22,12 @@ struct Verdict {
         if pair.fate == .paused { try checkRefusal(outcome.first, of: pair.first, beside: pair.second) }
         try checkRefusal(outcome.second, of: pair.second, beside: pair.first)
         if let stores = try await app.openCurrent() {
-            try check(try await stores.holdings(), "Afterwards", mayBeLocked: pair.has(.lock))
+            let holdings = try await stores.holdings()
+            if pair.second == .erase, outcome.second != nil {
+                try require(holdings.count == 4, "An erasure that was refused has taken records.")
+            } else {
+                try check(holdings, "Afterwards", mayBeLocked: pair.has(.lock))
+            }
         }
         try await runAgainWhatFailed()
         if pair.second == .erase, outcome.wasSwitched, !acknowledged.contains(.migrate) {

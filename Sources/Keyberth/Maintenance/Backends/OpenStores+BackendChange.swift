@@ -31,6 +31,9 @@ extension OpenStores {
         // After a migration, the old configuration is told where its data went.
         if case .moved = try? await storage.fence.state() { try await storage.fence.checkReadable() }
         let old: StoreContents? = try await contents(of: recorded)
+        if case .moved = old?.fence, await isUnmade {
+            throw backendRecord.mismatch(with: recorded, "has moved its data elsewhere, as to another machine")
+        }
         if let old, hasMovedHere(old) { return try await adoptUnlessIncoming() }
         if let old, old.claim == nil { return .forget }
         let refusal: StoreError = backendRecord.mismatch(with: recorded, old?.claim ?? Self.unknownClaim)
@@ -64,6 +67,11 @@ extension OpenStores {
     /// A migration leaves behind what the target cannot hold, and shared groups. It may have run on another machine.
     func hasMovedHere(_ old: StoreContents) -> Bool {
         old.fence == .moved(to: configuration.sessions.location.backend)
+    }
+
+    /// Whether the store is known not to exist. A migration makes its target, so none has come here.
+    var isUnmade: Bool {
+        get async { (try? await (storage.store as? any KeySlotStore)?.keySlots())?.isEmpty == true }
     }
 
     /// Nil if the store cannot be consulted.

@@ -21,6 +21,7 @@ struct Erasure {
     }
 
     mutating func run() async throws -> ErasureReport {
+        try await refuseFormerConfiguration()
         let folders: [(path: String, names: [OwnFiles])] = [
             (context.dataFolder, OwnFiles.data),
             (context.keyFolder, OwnFiles.keys(backends: stores.plugins.map(\.name))),
@@ -45,6 +46,17 @@ struct Erasure {
             return SkippedItem(path, because: isNamed ? "It was to be kept." : "It is not one of Keyberth's files.")
         }
         return report
+    }
+
+    /// Whoever tidies away a migration's source does not mean to lose its target.
+    private func refuseFormerConfiguration() async throws {
+        guard let recorded = try? await stores.backendRecord.read(), !recorded.namesSameStore(as: context.settings),
+            case .moved(let backend) = try? await stores.storage.fence.state()
+        else { return }
+        throw StoreError(
+            .migrated,
+            "The data has moved to the backend \(Text.quoted(backend)), so "
+                + "nothing was erased. To erase all of the app's data, use the new configuration.")
     }
 
     private mutating func eraseSecretStores(wasUsed: Bool) async throws {

@@ -45,7 +45,8 @@ extension Migration {
             throw StoreError(
                 .conflict,
                 "The target \(name) is not empty (accounts: \(accounts), items: \(items)), so nothing was moved. "
-                    + "Choose an empty one, or merge with `keyberth export` and `keyberth import`.")
+                    + "Choose an empty one, or merge with `keyberth export --include-device-only` and `keyberth import`."
+            )
         }
     }
 
@@ -93,7 +94,7 @@ extension Migration {
         throw StoreError(
             .damaged,
             "A journal entry is damaged, and may be a sign-out, so nothing was moved. `keyberth doctor` says how to "
-                + "mend it. To leave it behind, use `keyberth export` and `keyberth import`.")
+                + "mend it, or to leave it behind.")
     }
 
     /// The target's items that the source lacks, and the number of all that the source has or could have had.

@@ -48,10 +48,11 @@ struct Migration: Sendable {
         let ticket: MigrationTicket = MigrationTicket(
             includesDeviceOnly: options.includesDeviceOnly, residents: try await checkBeforeStarting(admission))
         try await MigrationNote(source.context).write(source: source.configuration)
+        // First, because a source that is still to be made would pass for a wrong database once the target is.
+        try await ticket.write(to: source, as: .source)
         try await MigrationTicket.setAside(in: target)
         try await ticket.write(to: target, as: .target)
         try await target.storage.fence.set(.incoming)
-        try await ticket.write(to: source, as: .source)
         let fence: MigrationFence = source.storage.fence
         do {
             let mirroring: Mirroring = Mirroring(
@@ -90,7 +91,7 @@ struct Migration: Sendable {
         let issued: MigrationTicket? = try await MigrationTicket(in: source, as: .source)
         if let issued, try await issued.place(in: target) != nil { return issued }
         if issued == nil, backend == target.configuration.sessions.location.backend,
-            try await target.storage.fence.state() == nil
+            try await target.storage.fence.state() == nil, await !target.isUnmade
         {
             return nil
         }
