@@ -17,7 +17,7 @@ extension FuzzTarget {
             #"host=db.example.com password = 'a\' b' dbname=walks"#, "redis://:hunter22@example.com/0")
     } run: { bytes in
         let text: String = String(decoding: bytes, as: UTF8.self)
-        _ = ConnectionString.values(of: ["password", "user"], in: text)
+        _ = ConnectionString.passwords(in: text)
         guard let bare = ConnectionString.withoutPasswords(text) else { return }
         try require("no password is recorded") { !bare.lowercased().contains("password=") }
         try require("an unchanged string gets its password back") {

@@ -82,7 +82,7 @@ struct VaultFolder: Sendable {
     static func startingOver(at database: String) -> String {
         Folder.parent(of: Folder.parent(of: database)).hasSuffix("/keyberth-groups")
             ? "move this access group's folders away, in both XDG_DATA_HOME and XDG_STATE_HOME"
-            : "move vault.sqlite*, vault.exists, device.key and files-vault.pub away, and import an export if you have one. "
+            : "move vault.sqlite* and vault.exists, and the key folder's device.key and files-vault.pub away, and import an export if you have one. "
                 + "`keyberth erase --yes` does more: it empties every backend of the app, and deletes its protected files"
     }
 

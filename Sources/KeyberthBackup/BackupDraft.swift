@@ -7,6 +7,8 @@ import KeyberthSystem
 final class BackupDraft: @unchecked Sendable {
     /// Whether it would replace an export of a version that can hold device-only records.
     let replacesFullerExport: Bool
+    /// The size of the export that it would replace, less its own so far.
+    private var shortfall: Int
     private let queue: BlockingQueue
     private let timeout: Duration
     private let draft: AtomicFile
@@ -35,9 +37,13 @@ final class BackupDraft: @unchecked Sendable {
         header = BackupHeader(version: version, stretch: stretch, streamHeader: stream.header)
         draft = try AtomicFile(path, underLock: false)
         try draft.file.write(header.bytes)
+        shortfall = (try FileStatus.of(path)?.size ?? 0) - header.bytes.count
         self.queue = queue
         self.timeout = timeout
     }
+
+    /// Whether it would replace a longer export, if only its end were still to come.
+    var replacesLongerExport: Bool { shortfall > 4 + SecretStream.overhead + 1 }
 
     /// Appending ``BackupRecord/end`` puts the file in place.
     func append(_ record: BackupRecord) async throws {
@@ -46,7 +52,9 @@ final class BackupDraft: @unchecked Sendable {
             defer { Secret.wipe(&plain) }
             let writer: RecordWriter = RecordWriter()
             writer.field(stream.seal(plain, isLast: record == .end, binding: header.bytes))
-            try draft.file.write(writer.plainBytes())
+            let bytes: [UInt8] = writer.plainBytes()
+            try draft.file.write(bytes)
+            shortfall -= bytes.count
             if record == .end { try draft.commit() }
         }
     }

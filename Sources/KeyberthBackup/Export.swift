@@ -36,7 +36,15 @@ struct Export {
                 return try await writeDraft(at: path, passphrase: passphrase, &report, progress: progress)
             }
         }
-        // An empty store leaves nothing out, and is when the backup is needed most.
+        // An empty store is when the backup is needed most.
+        if report.sessions + report.items + report.deviceOnly == 0, draft.replacesLongerExport,
+            try await storage.inventory.count().accounts == 0
+        {
+            throw StoreError(
+                .conflict,
+                "The store is empty, and \(Text.printable(path)) is a backup that is not. Import it, or choose another name."
+            )
+        }
         guard !draft.replacesFullerExport || (report.deviceOnly == 0 && isFuller) else {
             throw StoreError(
                 .conflict,

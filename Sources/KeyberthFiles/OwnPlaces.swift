@@ -27,7 +27,9 @@ struct OwnPlaces {
             "\($0)/\(context.settings.credential ?? "keyberth.key")"
         }
         dataFolder = context.dataFolder
-        folders = ofStores + groupRoots + stores.configuration.keyringFolders + others.compactMap { $0 }
+        folders =
+            ofStores + groupRoots + stores.configuration.keyringFolders
+            + others.compactMap { $0 }.filter { !$0.isEmpty }
         // Each may be a link out of its folder.
         files =
             ofStores.flatMap { folder in names.map { "\(folder)/\($0)" } } + stores.configuration.neededFiles

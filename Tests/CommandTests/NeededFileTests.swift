@@ -28,6 +28,26 @@ import Testing
         try await expectKept("own.json", in: "\(shell.home)/b", by: shell, "--config", own)
     }
 
+    @Test func aPassphraseThatIsNeededTwiceIsReadOnce() async throws {
+        let shell = try Shell.withPassphrase()
+        try await shell.run("init", shell.passphrase).succeeds()
+        for command in ["export", "import"] {
+            try await shell.run(command, "\(shell.home)/backup", "--passphrase-file=/dev/stdin", input: "open sesame")
+                .succeeds()
+        }
+    }
+
+    @Test func anEmptyVariableNamesNoFile() async throws {
+        let shell = try Shell()
+        try shell.sandbox.write("text", to: "papers/note")
+        try await shell.script(#"cd "$HOME/papers" && KEYBERTH_CONFIG= "$0" file protect ."#).succeeds()
+    }
+
+    @Test(arguments: ["postgresql://u:a%40b@db/d", "postgres://db/d?password=a%40b", "host=db password='a@b'"])
+    func aPasswordInAConnectionStringIsFound(_ text: String) {
+        #expect(ConnectionString.passwords(in: text).contains("a@b"))
+    }
+
     @Test func aKeyringsFileStays() async throws {
         let shell = try Shell()
         let folder = "\(URL(filePath: shell.sandbox.dataFolder).deletingLastPathComponent().path)/keyrings"

@@ -28,7 +28,10 @@ import Testing
         let (backup, passphrase) = try await fill(sandbox)
         try await sandbox.keyberth("export", backup, "--include-device-only", "--passphrase-file", passphrase)
         try await sandbox.keyberth("erase", "--yes")
+        let full = ["export", "--include-device-only", "--passphrase-file", passphrase]
         #expect(try await sandbox.keyberth("export", backup, "--passphrase-file", passphrase).status == 1)
+        #expect(try await sandbox.start(full + [backup]).wait().status == 1)
+        for _ in 0..<2 { #expect(try await sandbox.start(full + ["\(backup).empty"]).wait().status == 0) }
         try await sandbox.keyberth("import", backup, "--passphrase-file", passphrase)
         #expect(try await sandbox.keyberth("secret", "get", "pin").output == "4711")
     }

@@ -87,13 +87,23 @@ enum ConnectionString {
         }
         return text.drop { $0 != "?" }.dropFirst().split(separator: "&").compactMap { parameter in
             guard names.contains(String(parameter.prefix { $0 != "=" })) else { return nil }
-            let parts: [Substring] = parameter.drop { $0 != "=" }.dropFirst()
-                .split(separator: "%", omittingEmptySubsequences: false)
-            let escaped: [UInt8] = parts.dropFirst().flatMap {
-                (Hex.decode(Array($0.utf8.prefix(2))) ?? []) + $0.utf8.dropFirst(2)
-            }
-            return String(decoding: parts[0].utf8 + escaped, as: UTF8.self)
+            return unescaped(parameter.drop { $0 != "=" }.dropFirst())
         }
+    }
+
+    static func passwords(in text: String) -> [String] {
+        let authority: Substring =
+            text.split(separator: "://", maxSplits: 1).dropFirst().first?.prefix { $0 != "/" } ?? ""
+        let login: Substring = authority.lastIndex(of: "@").map { authority[..<$0] } ?? ""
+        return values(of: ["password", "sslpassword"], in: text) + [unescaped(login.drop { $0 != ":" }.dropFirst())]
+    }
+
+    private static func unescaped(_ text: Substring) -> String {
+        let parts: [Substring] = text.split(separator: "%", omittingEmptySubsequences: false)
+        let escaped: [UInt8] = parts.dropFirst().flatMap {
+            (Hex.decode(Array($0.utf8.prefix(2))) ?? []) + $0.utf8.dropFirst(2)
+        }
+        return String(decoding: parts[0].utf8 + escaped, as: UTF8.self)
     }
 
     /// Catches the forms that are not taken apart, such as `a=1;Password=2`, JSON and `user:password@host`.

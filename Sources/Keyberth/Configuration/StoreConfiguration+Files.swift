@@ -8,7 +8,7 @@ extension StoreConfiguration {
         let servers: [OAuthSettings?] = [oauth] + providers.values.map { $0 }
         return
             (keys + servers.flatMap { [$0?.clientSecretFile, $0?.caFile] } + [environment["KEYBERTH_CONFIG"], standard])
-            .compactMap { $0 }
+            .compactMap { $0 }.filter { !$0.isEmpty }
     }
 
     /// Every file of the user's that opening the stores may take. Its content must not go into those stores.
@@ -25,7 +25,10 @@ extension StoreConfiguration {
     /// The settings that opening the stores takes, and that may be or hold a password.
     var neededValues: [Secret] {
         let values: [String?] = [sessions, snapshots].flatMap { [$0.url] + $0.options.values.map(Optional.some) }
-        return (values + (databases.isEmpty ? [] : [environment["PGPASSWORD"]])).compactMap { $0.map { Secret($0) } }
+        let passwords: [String?] = databases.flatMap {
+            [environment["PGPASSWORD"]] + ConnectionString.passwords(in: $0.url ?? "").map(Optional.some)
+        }
+        return (values + passwords).compactMap { $0.map { Secret($0) } }
     }
 
     private var databases: [BackendSettings] { [sessions, snapshots].filter { $0.location.backend == "postgres" } }

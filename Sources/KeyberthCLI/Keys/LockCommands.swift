@@ -57,11 +57,13 @@ extension Command {
     }
 
     @Sendable private static func unlock(_ call: Invocation) async throws {
+        let configuration: StoreConfiguration = try call.configuration()
         let stores: Stores
-        do { stores = try await call.openStoresAsTheyAre() } catch let error as StoreError where error.code == .migrated
+        do { stores = try await Stores.open(configuration, plugins: call.plugins) } catch let error as StoreError
+            where error.code == .migrated
         {
             // A migration that is to finish, or to come back, needs this store unlocked.
-            _ = try await unlock(Stores(unchecked: call.configuration(), plugins: call.plugins), for: call)
+            _ = try await unlock(Stores(unchecked: configuration, plugins: call.plugins), for: call)
             throw StoreError(.migrated, "It is unlocked, for a migration. \(error.message)")
         }
         let reach: UnlockReach = try await unlock(stores, for: call)

@@ -6,6 +6,7 @@ struct Invocation: Sendable {
     let arguments: Arguments
     let plugins: [StorePlugin]
     let environment: [String: String] = ProcessInfo.processInfo.environment
+    let passphraseFiles: Passphrase.Files = Passphrase.Files()
 
     var operands: [String] { arguments.operands }
     var wantsJSON: Bool { arguments.has(.json) }
@@ -52,13 +53,13 @@ struct Invocation: Sendable {
 
     func unlockIfAsked(_ stores: Stores) async throws {
         guard stores.usesPassphrase, let file = arguments.value(of: .passphraseFile) else { return }
-        try await stores.unlockThisProcess(with: try Passphrase.read(file: file), needing: arguments.value(of: .group))
+        try await stores.unlockThisProcess(with: try passphraseFiles.read(file), needing: arguments.value(of: .group))
     }
 
     /// The passphrase from the file that `option` names, or else from the terminal.
     func passphrase(_ prompt: String, from option: Option = .passphraseFile, confirming: Bool = false) throws -> Secret
     {
-        if let file = arguments.value(of: option) { return try Passphrase.read(file: file) }
+        if let file = arguments.value(of: option) { return try passphraseFiles.read(file) }
         return try Passphrase.ask(prompt, confirming: confirming, otherwise: option)
     }
 

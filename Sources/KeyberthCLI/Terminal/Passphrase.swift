@@ -1,12 +1,26 @@
 import Keyberth
 import KeyberthSystem
+import Synchronization
 
 /// Gets a passphrase from a file or a person.
 enum Passphrase {
     private static let limit: Int = 4 << 10
 
+    /// The files that one command has read. A pipe gives its content only once.
+    final class Files: Sendable {
+        private let known: Mutex<[String: Secret]> = Mutex([:])
+
+        func read(_ path: String) throws -> Secret {
+            try known.withLock { known in
+                let passphrase: Secret = try known[path] ?? Passphrase.read(file: path)
+                known[path] = passphrase
+                return passphrase
+            }
+        }
+    }
+
     /// Takes the file as an editor saves it: line endings at its end and a byte-order mark are not part of the passphrase.
-    static func read(file path: String) throws -> Secret {
+    private static func read(file path: String) throws -> Secret {
         var raw: [UInt8]
         do {
             let file: OpenFile = try OpenFile.stream(path)

@@ -21,7 +21,7 @@ final class Rotation: Sendable {
     static let namelessEntry: StoreError = StoreError(
         .damaged,
         "A journal entry is damaged, and may be a sign-out. Sign its account in or out, and rekey again. "
-            + "To leave it behind, use `keyberth export`, `erase` and `import`.")
+            + "`keyberth doctor` says how to leave it behind.")
 
     let old: Keys
     let new: Keys

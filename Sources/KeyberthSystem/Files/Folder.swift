@@ -85,10 +85,13 @@ public enum Folder {
 
     /// As ``resolve(_:)``, for a path whose last steps need not exist.
     package static func resolveAsFarAsItExists(_ path: String) throws -> String {
-        let existing: String = nearestExisting(path)
-        guard existing != path else { return try resolve(path) }
-        let above: String = try resolveAsFarAsItExists(parent(of: path))
-        return "\(above == "/" ? "" : above)/\(lastComponent(of: path))"
+        var (existing, missing): (String, [String]) = (path, [])
+        while case let above = parent(of: existing), above != existing, access(existing, F_OK) != 0 {
+            missing.append(lastComponent(of: existing))
+            existing = above
+        }
+        let resolved: String = try resolve(existing)
+        return ([resolved == "/" && !missing.isEmpty ? "" : resolved] + missing.reversed()).joined(separator: "/")
     }
 
     /// The absolute path of something that exists, with links resolved.

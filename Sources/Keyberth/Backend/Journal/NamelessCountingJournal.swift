@@ -8,6 +8,7 @@ extension Finding {
         self.init(
             .problem, "journal", "Damaged entries with no readable name: \(count). Each may be a sign-out.",
             remedy: "Sign their accounts in or out, or restore a backup. If you do not know them, "
-                + "`keyberth export`, `erase` and `import` keep the rest.")
+                + "`keyberth export --include-device-only` and an import into a new store keep the other sessions and the secrets. "
+                + "An export holds no protected file or preference, and `erase` deletes those.")
     }
 }
