@@ -12,8 +12,9 @@ package struct SignIn {
     ) async throws {
         let record: Secret = try storage.newRecord(of: session, from: issuer)
         let other: AccountID? = old == account ? nil : old
-        let revokes: Bool = if let other { await isToRevoke(other, by: revoker, for: session) } else { false }
+        var revokes: Bool = false
         try await storage.probe.measure(.saveSession, protection: storage.details.protection) {
+            if let other { revokes = try await isToRevoke(other, by: revoker, for: session) }
             let known: AccountState? = try await storage.state(of: account)
             try await storage.fence.writing(after: known) {
                 try await start(
@@ -25,9 +26,16 @@ package struct SignIn {
     }
 
     /// An app that renames an account signs in with the very tokens that it replaces.
-    private func isToRevoke(_ old: AccountID, by revoker: Revoker?, for session: AuthSession) async -> Bool {
+    private func isToRevoke(_ old: AccountID, by revoker: Revoker?, for session: AuthSession) async throws -> Bool {
         guard await revoker?.isWanted(for: old) == true else { return false }
-        return (try? await SessionReader(storage).session(of: old))?.record.session.credential != session.credential
+        do {
+            return try await SessionReader(storage).session(of: old)?.record.session.credential != session.credential
+        } catch let error as StoreError
+            where [.locked, .beforeFirstUnlock, .damaged, .newerFormat].contains(error.code)
+        {
+            // Trying again would not help, and must not keep the user from switching accounts.
+            return true
+        }
     }
 
     /// The sign-in itself, for a caller that has passed the fence.

@@ -93,6 +93,28 @@ import Testing
         #expect(rig.revoked == ["a"])
     }
 
+    @Test(arguments: [StoreError.Code.timedOut, .unreachable, .system])
+    func aRenameThatCannotReadTheOldTokensChangesNothing(_ failure: StoreError.Code) async throws {
+        let rig = try await Rig()
+        let manager = rig.manager()
+        try await manager.signIn(rig.session("a"), as: rig.ada)
+        rig.backend.faults.fail(.read, with: failure)
+        #expect(
+            try await code { try await manager.signIn(rig.session("a"), as: rig.bob, replacing: rig.ada) } == failure)
+        #expect(try await manager.finishPendingWork().isEmpty && rig.revoked.isEmpty)
+        #expect(try await rig.stores.sessions.accounts() == [rig.ada])
+    }
+
+    @Test(arguments: [StoreError.Code.locked, .beforeFirstUnlock, .damaged, .newerFormat])
+    func aSessionThatStaysUnreadableIsStillReplaced(_ failure: StoreError.Code) async throws {
+        let rig = try await Rig()
+        let manager = rig.manager()
+        try await manager.signIn(rig.session("a"), as: rig.ada)
+        rig.backend.faults.fail(.read, with: failure)
+        try await manager.signIn(rig.session("b"), as: rig.bob, replacing: rig.ada)
+        #expect(try await rig.stores.sessions.accounts() == [rig.bob] && rig.revoked == ["a"])
+    }
+
     @Test func aSwitchThatCannotFinishShowsNoNewAccount() async throws {
         let rig = try await Rig()
         let manager = rig.manager()
