@@ -126,7 +126,8 @@ struct ItemTests {
         try await desktop.store.put("0", "a", as: .writableWhenLocked)
         let writer = try await desktop.open()
         let flipping = Task {
-            while !Task.isCancelled {
+            while true {
+                try Task.checkCancellation()
                 try await desktop.keyring.lock()
                 try await desktop.keyring.unlock()
             }
