@@ -16,7 +16,8 @@ POWER_CUTS ?= 1000
 TEST_WIDTH ?= $(shell echo $$((2 * $$(nproc))))
 
 # With the Swift runtime linked in, the command starts faster and runs where Swift is not installed.
-RELEASE := swift build --scratch-path .build/static -c release --static-swift-stdlib --disable-local-rpath
+# The default linker would warn of a call in Foundation that the command never makes.
+RELEASE := swift build --scratch-path .build/static -c release --static-swift-stdlib --disable-local-rpath -Xswiftc -use-ld=lld
 BIN := .build/static/release
 ASAN := --scratch-path .build/asan --sanitize=address -Xswiftc -use-ld=lld
 # Unoptimized code gets through too few inputs. Given as two --sanitize options, only one sanitizer takes effect.
@@ -72,14 +73,14 @@ fuzz: ## Fuzz each parser for FUZZ_SECONDS, or only those in FUZZ_TARGETS
 	swift build $(FUZZ) --target KeyberthServer
 	scripts/fuzz.sh .build/fuzz/release $(FUZZ_SECONDS) $(FUZZ_TARGETS)
 
-# This looks for bad accesses to memory. Leak detection is off.
+# This looks for bad accesses to memory. Leak detection is off, and the limit on core files is left as it is.
 # The benchmark loads SQLCipher with RTLD_DEEPBIND, which the sanitizer refuses.
 asan: ## Run the tests under AddressSanitizer
 	@$(SETUP) test
 	@scripts/setup-oauth-servers.sh
 	@scripts/setup-clients.sh
 	swift build $(ASAN) --build-tests --disable-xctest
-	ASAN_OPTIONS=detect_leaks=0 $(TEST) $(ASAN) --skip BenchmarkTests --skip UpgradeTests $(TEST_FLAGS)
+	ASAN_OPTIONS=detect_leaks=0:disable_coredump=0 $(TEST) $(ASAN) --skip BenchmarkTests --skip UpgradeTests $(TEST_FLAGS)
 
 lint: ## Check the formatting, and that declarations have explicit types
 	swift format lint --strict --parallel --recursive $(SWIFT_SOURCES)

@@ -1,8 +1,15 @@
 import Glibc
 import KeyberthSystem
+import Synchronization
 
 /// A throw-away home folder, with an environment that leads to no bus, keyring or database of the user's.
 package final class TemporaryHome: Sendable {
+    /// A store that outlives its home makes its folders again. So what was removed is removed once more at exit.
+    private static let removed: Mutex<[String]> = {
+        atexit { TemporaryHome.removed.withLock { for path in $0 { try? Folder.remove(path) } } }
+        return Mutex([])
+    }()
+
     package let path: String
     package let environment: [String: String]
 
@@ -23,5 +30,8 @@ package final class TemporaryHome: Sendable {
         self.environment = environment
     }
 
-    deinit { try? Folder.remove(path) }
+    deinit {
+        try? Folder.remove(path)
+        Self.removed.withLock { $0.append(path) }
+    }
 }

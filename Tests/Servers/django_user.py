@@ -2,12 +2,15 @@
 
 usage: django_user.py ADDRESS [USER_CODE]
 """
+import os
 import sys
 
 from selenium import webdriver
 from selenium.webdriver.chrome.service import Service
 from selenium.webdriver.common.by import By
 
+# Chromium leaves a temporary folder behind, and the test removes this home.
+os.environ["TMPDIR"] = os.environ["HOME"]
 options = webdriver.ChromeOptions()
 for flag in ["--headless=new", "--no-sandbox", "--disable-dev-shm-usage", "--no-proxy-server"]:
     options.add_argument(flag)

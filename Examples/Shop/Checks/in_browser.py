@@ -20,7 +20,7 @@ class Browser:
         for flag in ("headless=new", "no-sandbox", "disable-dev-shm-usage", "disable-background-networking", "no-proxy-server",
                      "password-store=basic", "window-size=900,800", f"user-data-dir={home}/{len(name)}", f"user-agent={name}"):
             options.add_argument(f"--{flag}")
-        service = Service("/usr/bin/chromedriver", env={"HOME": home, "PATH": "/usr/bin:/bin"})
+        service = Service("/usr/bin/chromedriver", env={"HOME": home, "TMPDIR": home, "PATH": "/usr/bin:/bin"})
         self.driver, self.address = webdriver.Chrome(service=service, options=options), address
 
     def open(self):
