@@ -14,9 +14,7 @@ extension StoreConfiguration {
             } catch {
                 let found: Finding = Finding(subject, error)
                 // A server that is away says nothing of the settings.
-                let isAway: Bool =
-                    (error as? StoreError).map { $0.retryAfter != nil || [.unreachable, .timedOut].contains($0.code) }
-                    == true
+                let isAway: Bool = (error as? StoreError)?.isOutage == true
                 findings.append(Finding(isAway ? .warning : .problem, subject, found.message, remedy: found.remedy))
             }
         }

@@ -14,13 +14,13 @@ import Testing
         server.answer(
             "/token", SignInServer.error("authorization_pending", status: 428), .init(502, "<html>"),
             SignInServer.error("slow_down"), SignInServer.error("authorization_pending", status: 200),
-            SignInServer.granted)
+            .init(raw: ""), SignInServer.granted)
         let manager = try await SessionManager(sandbox.open(), ["work": server.settings], pauseScale: 0.05)
         let start = ContinuousClock.now
         try await manager.signInWithDevice(as: ada) { prompt in shown.withLock { $0 = prompt } }
-        #expect(start.duration(to: .now) >= .seconds(0.05 * (1 + 1 + 2 + 6 + 6)))
+        #expect(start.duration(to: .now) >= .seconds(0.05 * (1 + 1 + 2 + 6 + 6 + 12)))
         #expect(shown.withLock { [$0?.userCode, $0?.verificationURL] } == ["WDJB-MJHT", "https://id.example/d"])
-        #expect(server.requests(to: "/token").map { $0.form["device_code"] } == Array(repeating: "hunter2", count: 5))
+        #expect(server.requests(to: "/token").map { $0.form["device_code"] } == Array(repeating: "hunter2", count: 6))
         #expect(try await manager.accessToken(for: ada) == Secret("access-new-0"))
     }
 

@@ -58,7 +58,8 @@ public final class SessionManager: Sendable {
         let issuer: Issuer? =
             if let chosen { chosen.authority.issuer } else { isUnbound ? nil : storage.presumedIssuer }
         try await SignIn(storage).run(
-            session, from: issuer, as: account, replacing: old, revoker: revoker(on: .signOut))
+            session, from: issuer, isIssuerNamed: provider != nil, as: account, replacing: old,
+            revoker: revoker(on: .signOut))
     }
 
     /// Returns a valid access token, refreshing it if it is about to expire or equals `rejected`.

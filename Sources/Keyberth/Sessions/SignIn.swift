@@ -5,37 +5,36 @@ package struct SignIn {
 
     package init(_ storage: SessionStorage) { self.storage = storage }
 
-    /// `revoker` is for the session of the account that it replaces.
+    /// `revoker` is for the session of the account that it replaces. Unless `isIssuerNamed`, a rename keeps its issuer.
     func run(
-        _ session: AuthSession, from issuer: Issuer?, as account: AccountID, replacing old: AccountID?,
-        revoker: Revoker?
+        _ session: AuthSession, from issuer: Issuer?, isIssuerNamed: Bool, as account: AccountID,
+        replacing old: AccountID?, revoker: Revoker?
     ) async throws {
         let record: Secret = try storage.newRecord(of: session, from: issuer)
         let other: AccountID? = old == account ? nil : old
+        var renamed: ActiveSession?
         var revokes: Bool = false
         try await storage.probe.measure(.saveSession, protection: storage.details.protection) {
-            if let other { revokes = try await isToRevoke(other, by: revoker, for: session) }
+            if let other {
+                renamed = try await Rename(of: other, in: storage).session(keptBy: session)
+                if renamed == nil { revokes = await revoker?.isWanted(for: other) == true }
+            }
             let known: AccountState? = try await storage.state(of: account)
             try await storage.fence.writing(after: known) {
-                try await start(
-                    record, storage.details(for: session), as: account, from: known, replacing: other, revoking: revokes
-                )
+                guard let other, let renamed else {
+                    return try await start(
+                        record, storage.details(for: session), as: account, from: known, replacing: other,
+                        revoking: revokes)
+                }
+                try await Rename(of: other, in: storage).holding(renamed, as: session) { latest, recorded in
+                    let origin: Issuer? = isIssuerNamed ? issuer : recorded ?? issuer
+                    try await start(
+                        storage.newRecord(of: latest, from: origin), storage.details(for: latest), as: account,
+                        from: known, replacing: other)
+                }
             }
         }
-        if let other, revokes { _ = await Cleanup(storage, revoker: revoker).finish(other) }
-    }
-
-    /// An app that renames an account signs in with the very tokens that it replaces.
-    private func isToRevoke(_ old: AccountID, by revoker: Revoker?, for session: AuthSession) async throws -> Bool {
-        guard await revoker?.isWanted(for: old) == true else { return false }
-        do {
-            return try await SessionReader(storage).session(of: old)?.record.session.credential != session.credential
-        } catch let error as StoreError
-            where [.locked, .beforeFirstUnlock, .damaged, .newerFormat].contains(error.code)
-        {
-            // Trying again would not help, and must not keep the user from switching accounts.
-            return true
-        }
+        if let other, revokes || renamed != nil { _ = await Cleanup(storage, revoker: revoker).finish(other) }
     }
 
     /// The sign-in itself, for a caller that has passed the fence.

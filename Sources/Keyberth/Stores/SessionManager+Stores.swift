@@ -1,5 +1,5 @@
 extension SessionManager {
-    /// Makes a manager. Without an `authority` it neither refreshes nor revokes.
+    /// Makes a manager. Without an `authority` it does not refresh, and leaves revocations to a manager that has one.
     public convenience init(stores: Stores, authority: TokenAuthority? = nil, options: Options = Options()) {
         self.init(stores: stores, providers: authority.map { [Providers.defaultName: $0] } ?? [:], options: options)
     }

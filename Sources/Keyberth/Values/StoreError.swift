@@ -100,6 +100,9 @@ extension StoreError {
         self = error as? StoreError ?? StoreError(.server, "It was stopped by an error of type \(type(of: error)).")
     }
 
+    /// Whether a token server is away or overloaded, which says nothing of the request.
+    package var isOutage: Bool { retryAfter != nil || code == .unreachable || code == .timedOut }
+
     /// The error of a call to a store that was closed.
     public static let closed: StoreError = StoreError(.unreachable, "The stores were closed. Open them again.")
 

@@ -46,7 +46,7 @@ final class IncomingReply {
     }
 
     /// Like the next, it returns the bytes taken. Any other number ends the transfer.
-    private func take(header bytes: UnsafeRawBufferPointer) -> Int {
+    func take(header bytes: UnsafeRawBufferPointer) -> Int {
         headerSize += bytes.count
         isTooLarge = isTooLarge || headerSize > Limits.secret
         let line: String = String(decoding: bytes.prefix { $0 != 0x0D && $0 != 0x0A }, as: UTF8.self)

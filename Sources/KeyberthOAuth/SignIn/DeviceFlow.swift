@@ -54,10 +54,12 @@ struct DeviceFlow {
         while true {
             try await Task.sleep(for: min(.seconds(pause * pauseScale), deadline.remaining))
             if deadline.hasPassed { throw outage ?? Self.expiry }
+            var isAnswered: Bool = false
             do {
                 let answer: Answer = try await client.post(
                     [("grant_type", Secret("urn:ietf:params:oauth:grant-type:device_code")), ("device_code", code)],
                     to: tokenEndpoint, within: client.timeout)
+                isAnswered = true
                 if let session = answer.session { return session }
                 // Whatever the status: some send these two under 428 and 429.
                 switch answer.response?.errorCode {
@@ -69,9 +71,7 @@ struct DeviceFlow {
                 default: throw client.failure(answer)
                 }
                 (pause, outage) = (interval, nil)
-            } catch let error as StoreError
-                where error.retryAfter != nil || [.unreachable, .timedOut].contains(error.code)
-            {
+            } catch let error as StoreError where error.isOutage || (error.code == .server && !isAnswered) {
                 pause = max(min(pause * 2, 60), interval, (error.retryAfter ?? .zero) / .seconds(1))
                 outage = error
             }

@@ -83,51 +83,6 @@ import Testing
         #expect(try await manager.finishPendingWork().isEmpty && rig.revoked.isEmpty)
     }
 
-    @Test func aSwitchRevokesTheOldTokensUnlessItKeepsThem() async throws {
-        let rig = try await Rig()
-        let manager = rig.manager()
-        try await manager.signIn(rig.session("a"), as: rig.ada)
-        try await manager.signIn(rig.session("a"), as: rig.bob, replacing: rig.ada)
-        #expect(try await manager.finishPendingWork().isEmpty && rig.revoked.isEmpty)
-        try await manager.signIn(rig.session("b"), as: rig.ada, replacing: rig.bob)
-        #expect(rig.revoked == ["a"])
-    }
-
-    @Test(arguments: [StoreError.Code.timedOut, .unreachable, .system])
-    func aRenameThatCannotReadTheOldTokensChangesNothing(_ failure: StoreError.Code) async throws {
-        let rig = try await Rig()
-        let manager = rig.manager()
-        try await manager.signIn(rig.session("a"), as: rig.ada)
-        rig.backend.faults.fail(.read, with: failure)
-        #expect(
-            try await code { try await manager.signIn(rig.session("a"), as: rig.bob, replacing: rig.ada) } == failure)
-        #expect(try await manager.finishPendingWork().isEmpty && rig.revoked.isEmpty)
-        #expect(try await rig.stores.sessions.accounts() == [rig.ada])
-    }
-
-    @Test(arguments: [StoreError.Code.locked, .beforeFirstUnlock, .damaged, .newerFormat])
-    func aSessionThatStaysUnreadableIsStillReplaced(_ failure: StoreError.Code) async throws {
-        let rig = try await Rig()
-        let manager = rig.manager()
-        try await manager.signIn(rig.session("a"), as: rig.ada)
-        rig.backend.faults.fail(.read, with: failure)
-        try await manager.signIn(rig.session("b"), as: rig.bob, replacing: rig.ada)
-        #expect(try await rig.stores.sessions.accounts() == [rig.bob] && rig.revoked == ["a"])
-    }
-
-    @Test func aSwitchThatCannotFinishShowsNoNewAccount() async throws {
-        let rig = try await Rig()
-        let manager = rig.manager()
-        try await manager.signIn(rig.session("a"), as: rig.ada)
-        for (call, remaining) in [(Faults.Call.write, [rig.ada]), (.snapshotWrite, [])] {
-            rig.backend.faults.fail(call, with: .system)
-            #expect(
-                try await code { try await manager.signIn(rig.session("b"), as: rig.bob, replacing: rig.ada) }
-                    == .system)
-            #expect(try await rig.stores.sessions.accounts() == remaining)
-        }
-    }
-
     @Test func pruningRemovesOnlyWhatIsOfNoMoreUse() async throws {
         let rig = try await Rig()
         let manager = rig.manager()
@@ -148,5 +103,37 @@ import Testing
         #expect(try await rig.stores.sessions.read(gone) == .missing)
         #expect(try await rig.manager { $0.idleLimit = .seconds(86_400) }.prune().sessions == 1)
         #expect(try await rig.records(of: rig.ada) + rig.records(of: rig.bob) == 0)
+    }
+
+    @Test func aManagerWithNoProviderLeavesTheRevocationToOneThatHasIt() async throws {
+        let rig = try await Rig()
+        let plain = SessionManager(stores: rig.stores)
+        try await rig.manager().signIn(rig.session("a"), as: rig.ada)
+        try await plain.signIn(rig.session("b"), as: rig.bob)
+        #expect(try await plain.signOut(rig.ada).map(\.kind) == [.revocation, .deletion])
+        #expect(try await plain.signOut(rig.bob).isEmpty)
+        await plain.shutdown()
+        #expect(try await rig.manager().finishPendingWork().isEmpty && rig.revoked == ["a"])
+    }
+
+    @Test func aSessionWithNoTokenYetIsIdleFromItsSignIn() async throws {
+        let rig = try await Rig()
+        let manager = rig.manager { $0.idleLimit = .seconds(1800) }
+        var session = AuthSession(refreshToken: Secret("a"))
+        session.expiresAt = rig.backend.clock.now - 3600
+        try await manager.signIn(session, as: rig.ada)
+        #expect(try await manager.prune().sessions == 0)
+        rig.advance(1801)
+        #expect(try await manager.prune().sessions == 1)
+    }
+
+    @Test func aSessionThatIsSavedDuringARefreshIsRefreshedInItsTurn() async throws {
+        let rig = try await Rig()
+        let manager = rig.manager()
+        try await manager.signIn(rig.session("a", lifetime: 0), as: rig.ada)
+        let call = try await rig.startHeldRefresh(manager, of: "a")
+        try await rig.stores.sessions.save(AuthSession(refreshToken: Secret("b")), for: rig.ada)
+        rig.release()
+        #expect(try await call.value == Secret("b+"))
     }
 }

@@ -27,6 +27,9 @@ struct LocalCleanup: Sendable {
     /// The same with no budget.
     func finishAll() async { await Self.run(await localSteps()[...]) }
 
+    /// Only what the store's own journal asks for. Before a migration, this machine's snapshots are another store's.
+    func finishAccounts() async { await Self.run((await accountSteps() ?? []).map(\.step)[...]) }
+
     /// Blanks this machine's snapshots of the sessions that another machine ended.
     func blankSnapshotsEndedElsewhere(until deadline: Deadline) async {
         for step in await snapshotSteps() {
@@ -42,18 +45,22 @@ struct LocalCleanup: Sendable {
 
     /// What a user can see comes first.
     private func localSteps() async -> [Step] {
-        guard let entries = try? await storage.journal.entries(onlyWithPendingWork: true) else { return [] }
-        let accounts: [(isVisible: Bool, step: Step)] = entries.sorted { $0.key < $1.key }
-            .filter { !$0.value.awaitsOnlyRevocation }.map { account, entry in
-                let step: Step = {
-                    let pending: [PendingWork] = await Cleanup(storage).finish(account)
-                    storage.report(pending.filter { $0.obstacle != Revoker.absent })
-                    return !pending.contains(where: \.obstacle.isStall)
-                }
-                return (entry.hidesSnapshots, step)
-            }
+        guard let accounts = await accountSteps() else { return [] }
         return accounts.filter(\.isVisible).map(\.step) + (await browserSteps()) + (await snapshotSteps())
             + accounts.filter { !$0.isVisible }.map(\.step)
+    }
+
+    /// Nil if the journal cannot be read.
+    private func accountSteps() async -> [(isVisible: Bool, step: Step)]? {
+        guard let entries = try? await storage.journal.entries(onlyWithPendingWork: true) else { return nil }
+        return entries.sorted { $0.key < $1.key }.filter { !$0.value.awaitsOnlyRevocation }.map { account, entry in
+            let step: Step = {
+                let pending: [PendingWork] = await Cleanup(storage).finish(account)
+                storage.report(pending.filter { $0.obstacle != Revoker.absent })
+                return !pending.contains(where: \.obstacle.isStall)
+            }
+            return (entry.hidesSnapshots, step)
+        }
     }
 
     private func browserSteps() async -> [Step] {

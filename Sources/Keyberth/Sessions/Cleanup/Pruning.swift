@@ -86,9 +86,10 @@ struct Pruning {
                 let expiry = record.session.expiresAt,
                 let limit = record.session.isRefreshable ? idleLimit : retention
             else { return false }
-            let savedAt: Int? = try? record.readNotes().savedAt
-            return try await time.hasPassed(
-                expiry.timeIntervalSince1970 + limit / .seconds(1), writtenAt: savedAt.map(Double.init))
+            let savedAt: Double? = (try? record.readNotes().savedAt).map(Double.init)
+            // The expiry of a session with no token yet is made up.
+            let end: Double = (record.session.awaitsToken ? savedAt : nil) ?? expiry.timeIntervalSince1970
+            return try await time.hasPassed(end + limit / .seconds(1), writtenAt: savedAt)
         }
 
         guard try await isExpired(), let held = try await storage.journal.lock(generation.workLock, waiting: .zero)

@@ -28,9 +28,9 @@ final class Revoker: Sendable {
     private let deadlines: Mutex<[String: Deadline]> = Mutex([:])
     private let failures: Mutex<[AccountID: [String: StoreError]]> = Mutex([:])
 
-    /// Nil if there is no provider.
+    /// Nil if there is no provider, except at a sign-out, which may leave its revocation to another process.
     init?(_ providers: Providers, in storage: SessionStorage, on occasion: Occasion, options: SessionManager.Options) {
-        if providers.all.isEmpty { return nil }
+        if providers.all.isEmpty, occasion != .signOut { return nil }
         self.providers = providers
         self.storage = storage
         self.occasion = occasion
@@ -44,11 +44,12 @@ final class Revoker: Sendable {
 
     /// Whether signing the account out should leave a revocation to do, here or in a process of the session's issuer.
     func isWanted(for account: AccountID) async -> Bool {
-        if providers.all.values.allSatisfy({ $0.revoke != nil }) { return true }
+        if canRevoke, providers.all.values.allSatisfy({ $0.revoke != nil }) { return true }
         let recorded: Issuer?
         do { recorded = try await SessionReader(storage).session(of: account)?.record.readNotes().issuer } catch {
             return canRevoke
         }
+        if providers.all.isEmpty { return recorded?.revokes == true && recorded?.isPresumed == false }
         let provider: Providers.Provider? = try? providers.provider(
             of: recorded, for: account, configured: storage.configuredIssuer)
         return provider.map { $0.authority.revoke != nil || $0.authority.lacksClosure(for: recorded) }
@@ -58,6 +59,7 @@ final class Revoker: Sendable {
     /// Revokes the tokens of one ended session. Returns once that is done, or is given up for good.
     /// The caller holds both of the generation's locks.
     func revoke(_ records: [IntactRecord], of account: AccountID, endedAt: Int) async throws {
+        if providers.all.isEmpty { throw Self.absent }
         var due: [(IntactRecord, Providers.Provider)] = []
         for record in records where record.content.session.isRevocable {
             let notes: SessionNotes = try record.content.readNotes()

@@ -77,7 +77,8 @@ struct Refresh: Sendable {
         }
         storage.events.send(SessionEvent(kind: .refreshed, account: account))
         if paused != nil { await backoff.server.clear() }
-        return saved.accessToken
+        // A newer session that was saved meanwhile may need a refresh itself.
+        return saved.accessToken == record.session.accessToken ? saved.accessToken : nil
     }
 
     private func readAgain(after seen: ActiveSession) async throws -> Reading {

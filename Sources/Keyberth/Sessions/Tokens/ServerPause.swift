@@ -33,8 +33,7 @@ struct ServerPause: Sendable {
     /// Notes the failure of a call that began when the state was `seen`.
     func note(_ error: StoreError, after seen: RetryState?, countsAsOutage: Bool, scale: Double) async {
         let asked: Double = min((error.retryAfter ?? .zero) / .seconds(1), Self.longestAsked)
-        let isDown: Bool = error.retryAfter != nil || error.code == .unreachable || error.code == .timedOut
-        guard asked > 0 || (isDown && countsAsOutage) else { return }
+        guard asked > 0 || (error.isOutage && countsAsOutage) else { return }
         let (old, now): (RetryState?, Date) = (await read(), storage.now())
         // Calls that were under way together make one failure.
         if old?.json != seen?.json, let left = old?.remaining(at: now), left > 0, left >= asked { return }
