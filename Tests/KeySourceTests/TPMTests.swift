@@ -168,6 +168,23 @@ import Testing
         withExtendedLifetime(abandoned) {}
     }
 
+    @Test(arguments: [(2, 0), (1000, 6)])
+    func onlyALoadThatKeepsFailingMeansAnotherTPM(failures: Int, status: Int32) async throws {
+        let machine = try await Machine(key: "tpm")
+        try await machine.fill().lockAll()
+        let script = "\(Products.root)/Tests/Servers/tpm_relay.py"
+        let socket = "\(machine.sandbox.home.path)/run/relay"
+        let relay = try ChildProcess(
+            ["python3", script, socket, try #require(machine.tpm).socket, "\(failures)"],
+            environment: machine.sandbox.environment)
+        try await relay.waitUntilReady("the relay") { !relay.output.isEmpty }
+        machine.sandbox.setEnvironment(["KEYBERTH_TPM": "swtpm:path=\(socket)"])
+        let outcome = try await machine.sandbox.keyberth("secret", "get", "named-always")
+        #expect(outcome.status == status, "\(outcome.errors)")
+        #expect(status == 0 ? outcome.output == "always" : outcome.errors.contains("another TPM"))
+        #expect(relay.output.split(separator: "\n").dropFirst().count >= min(failures, 3))
+    }
+
     @Test func thePINChangesAndIsNeverSilentlyAbsent() async throws {
         let machine = try await Machine(key: "tpm")
         let stores = try await machine.fill(passphrase: pin)
@@ -226,5 +243,22 @@ import Testing
         #expect(try await machine.open().keySlots() == [])
         try machine.sandbox.configure(sessions: #"{"backend": "postgres", "url": "host=/nowhere", "key": "tpm"}"#)
         await expectError(.configuration, saying: "one machine") { _ = try await machine.open() }
+    }
+
+    @Test func aWrongPINForAMigrationIsSentOnce() async throws {
+        let machine = try await Machine(key: "tpm")
+        let stores = try await machine.fill(passphrase: pin)
+        try await stores.lockAll()
+        var target = stores.configuration
+        target.sessions.key = "file"
+        // The software TPM locks out at the third.
+        for _ in 0..<2 {
+            await expectError(.wrongKey) {
+                try await Stores.migrate(
+                    from: stores.configuration, to: target, plugins: Backend.plugins,
+                    options: MigrationOptions(sourcePassphrase: Secret("0")))
+            }
+        }
+        try await stores.unlock(UnlockRequest(passphrase: pin))
     }
 }

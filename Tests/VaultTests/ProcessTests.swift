@@ -116,4 +116,49 @@ import Testing
         try await stores.secrets.remove(stores.id("A"))
         #expect(await !stores.examine().contains { $0.severity == .problem })
     }
+
+    @Test func aRekeyForARecoveryCodeTellsOfWhatItDiscards() async throws {
+        let vault = try await Vault()
+        try await vault.open().setEachClass()
+        try vault.sql("UPDATE records SET details = x'00' WHERE rowid = 2")
+        let outcome = try await vault.sandbox.keyberth("key", "add", "recovery")
+        #expect(outcome.status == 0 && outcome.errors.contains("now missing: 1"), "\(outcome.errors)")
+    }
+
+    @Test func aLockedVaultWithoutItsDeviceKeyIsRekeyedByItsPassphrase() async throws {
+        let vault = try await Vault(.passphrase)
+        let stores = try await vault.open()
+        try await stores.setEachClass(portable: true)
+        try await stores.lockAll()
+        try FileManager.default.removeItem(atPath: "\(vault.sandbox.keyFolder)/device.key")
+        let outcome = try await vault.sandbox.keyberth("rekey", "--passphrase-file", vault.passphraseFile)
+        #expect(outcome.status == 0, "\(outcome.errors)")
+        #expect(try await vault.open().answersOfEachClass() == Array(repeating: "beforeFirstUnlock", count: 3) + ["d"])
+    }
+
+    @Test func aRekeyThatWasBegunWithoutTheDeviceKeyStartsAfreshOnceThatIsBack() async throws {
+        let vault = try await Vault(.passphrase)
+        let key = "\(vault.sandbox.keyFolder)/device.key"
+        try await vault.open().setEachClass(portable: true)
+        try FileManager.default.moveItem(atPath: key, toPath: "\(key).away")
+        #expect(try await vault.sandbox.startWorker("rekey-and-die", Backend.passphrase).wait().status == 137)
+        try #require(rename("\(key).away", key) == 0)
+        let stores = try await vault.open()
+        try await stores.set("bound", "here")
+        try await stores.rekey(passphrase: Vault.passphrase)
+        #expect(try await stores.answersOfEachClass() + [stores.answer("bound")] == ["a", "b", "c", "d", "here"])
+    }
+
+    @Test func anUnlockDuringARekeyLeavesItUnlocked() async throws {
+        let vault = try await Vault(.passphrase)
+        try await vault.open().setEachClass()
+        var random = SeededGenerator(state: 1)
+        for _ in 0..<6 {
+            let rekey = try vault.sandbox.start(["rekey", "--passphrase-file", vault.passphraseFile])
+            try await Task.sleep(for: .milliseconds(.random(in: 20...200, using: &random)))
+            #expect(try await vault.sandbox.keyberth("unlock", "--passphrase-file", vault.passphraseFile).status == 0)
+            #expect(try await rekey.wait().status == 0)
+            #expect(try await vault.open().answer("A") == "a")
+        }
+    }
 }

@@ -69,7 +69,9 @@ extension SealedStore: KeySlotStore {
                 Finding(
                     .warning, "keys",
                     "There was a passphrase or PIN on \(storage.name), and under the key \(source) there is none.",
-                    remedy: "To have one, name the key \"passphrase\" in the configuration and recover again."))
+                    remedy: acceptsPIN
+                        ? "To have one, run `keyberth recover --pin`."
+                        : "To have one, name the key \"passphrase\" in the configuration and recover again."))
         }
         if keeper.isSharedGroup, hasPassphrase || isOtherKey || old.sourceSlot?.sourceName != keeper.source.name {
             keeper.warn(

@@ -25,6 +25,7 @@ final class Rotation: Sendable {
 
     let old: Keys
     let new: Keys
+    /// The rows whose values it could not open.
     let damaged: Atomic<Int> = Atomic(0)
 
     init(old: Keys, new: Keys) {
@@ -36,7 +37,6 @@ final class Rotation: Sendable {
     @Sendable func transform(_ row: SealedRow) throws -> SealedRow {
         guard let open = try OpenRow(row, keyset: old.keyset) else {
             if old.keyset.wasEntry(row) { throw Self.namelessEntry }
-            damaged.add(1, ordering: .relaxed)
             return row
         }
         var result: SealedRow = new.keyset.row(

@@ -22,6 +22,9 @@ extension SealedStore: KeySourceChangingStore {
                 of: header.current, passphrase: options.sourcePassphrase)
             let deviceKey: Result<Secret, StoreError> = try await old.keeper.openWithDeviceKey(header.current).map(
                 \.key)
+            // The rekey that follows would be refused, with the key already changed.
+            try await checkNoEntryIsNameless(
+                under: Keyset(header.current, base: root.keys(.base, deviceKey: nil), deviceKey: deviceKey))
             try await moveUnderOwnSource(
                 root, of: header.current, replacing: stored, deviceKey: deviceKey, passphrase: options.targetPassphrase)
             return slot

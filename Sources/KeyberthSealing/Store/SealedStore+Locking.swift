@@ -42,6 +42,8 @@ extension SealedStore: PassphraseStore, SignallingStore, ErasableStore {
         let (root, _, key): (RootKeys, KeyHeader.Slot, Secret) = try await keeper.openSlot(
             of: entry, passphrase: request.passphrase)
         let reach: UnlockReach = try await release(root, of: entry, reach: request.reach)
+        // A rekey that has finished meanwhile has made these keys useless.
+        guard try await keeper.header()?.keys.current.epoch == entry.epoch else { return try await unlock(request) }
         try await checkPublicKeys(openedBy: key)
         return reach
     }

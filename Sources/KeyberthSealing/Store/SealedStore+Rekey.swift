@@ -43,30 +43,37 @@ extension SealedStore: RekeyableStore {
                 throw StoreError.conflict
             }
             try keeper.unlocked.carryOver(to: [rotation.new.unlocking])
-            let damaged: Int = rotation.damaged.load(ordering: .relaxed)
-            let total: Int = try await discardNamelessRows()
+            let (total, discarded): (Int, Int) = try await discardNamelessRows()
+            let damaged: Int = rotation.damaged.load(ordering: .relaxed) + discarded
             if staged.total == 0 { progress(WorkProgress(completed: total, total: total)) }
             return RekeyReport(rekeyed: max(0, total - damaged), damaged: damaged)
         }
     }
 
     /// A row whose name was lost could not be filed under the new keys. Nothing can find, open or remove it any more.
-    /// Returns the number of records, with those.
-    private func discardNamelessRows() async throws -> Int {
-        var (count, hasDiscarded): (Int, Bool) = (0, false)
+    /// Returns the number of records, with those, and the number of those.
+    private func discardNamelessRows() async throws -> (total: Int, discarded: Int) {
+        var (count, discarded): (Int, Int) = (0, 0)
 
         func discard(_ row: SealedRow, _ keyset: Keyset) async throws {
             let open: OpenRow? = try OpenRow(row, keyset: keyset)
             if open?.id.isBookkeeping != true { count += 1 }
             guard open == nil else { return }
-            hasDiscarded = true
+            discarded += 1
             let removal: RowChange = RowChange(id: row.id, account: row.account, row: nil, expectedVersion: nil)
             _ = try await storage.apply([removal], epoch: keyset.epoch)
         }
 
         try await rows.scan(withValues: false, restart: { count = 0 }, visit: discard)
-        if hasDiscarded { try await restoreMissingEntries() }
-        return count
+        guard discarded > 0 else { return (count, 0) }
+        // Adding a recovery code or changing the key source rekeys too, and has no report to say this in.
+        keeper.warn(
+            Finding(
+                .warning, "records",
+                "Records of \(storage.name) whose names were damaged, and that are now missing: \(discarded).",
+                remedy: "Import an export, or save them again."))
+        try await restoreMissingEntries()
+        return (count, discarded)
     }
 
     /// Puts the next keys in the header, or takes up those that an interrupted rekey put there.
@@ -80,6 +87,10 @@ extension SealedStore: RekeyableStore {
         let old: Rotation.Keys = try await keys(root, of: header.current)
         // A rekey discards what it cannot read, which must not be another app's records.
         try keeper.checkOwner(of: old.keyset)
+        // With no device key at hand and no unlock, nothing else lets this process read the store's own records.
+        if old.unlocking.deviceKey == nil, keeper.source.takesPassphrase(for: header.current) {
+            keeper.unlocked.hold(.base, of: root, deviceKey: nil, since: try keeper.unlocked.flag.counts())
+        }
         try await rows.check.beforeWriting(with: old.keyset)
         let isKeyChanging: Bool = keeper.source.previous != nil
         let newKey: Secret = isKeyChanging ? try await keeper.source.key(of: slot, passphrase: nil) : key
@@ -94,13 +105,15 @@ extension SealedStore: RekeyableStore {
                     "The keys of an unfinished rekey in \(storage.name) are damaged, or under a new key that is not configured. Finish it with that key, or restore a backup."
                 )
             }
-            return (stored, Rotation(old: old, new: try await keys(resumed, of: next)))
+            let new: Rotation.Keys = try await keys(resumed, of: next)
+            // If the vault's own device key has been put back since, the rekey starts afresh under that.
+            if new.unlocking.deviceKey != nil || old.unlocking.deviceKey == nil {
+                return (stored, Rotation(old: old, new: new))
+            }
         }
         try await checkNothingIsStranded(under: old.keyset)
         // Once the next keys are announced, the slots cannot change until the rekey ends.
-        if try await holdsRow(where: { try old.keyset.wasEntry($0) && OpenRow($0, keyset: old.keyset) == nil }) {
-            throw Rotation.namelessEntry
-        }
+        try await checkNoEntryIsNameless(under: old.keyset)
         // A recovery drops the keys of an unfinished rekey, and leaves the rows that were prepared under them.
         try await storage.discardPreparedRewrite()
         let fresh: RootKeys = RootKeys()
@@ -122,6 +135,13 @@ extension SealedStore: RekeyableStore {
     func checkNothingIsStranded(under keyset: Keyset) async throws {
         guard case .failure(let loss) = keyset.deviceKey, keeper.deviceKeyFile != nil else { return }
         if try await holdsRecord(under: keyset, where: \.thisDeviceOnly) { throw loss }
+    }
+
+    func checkNoEntryIsNameless(under keyset: Keyset) async throws {
+        guard try await holdsRow(where: { try keyset.wasEntry($0) && OpenRow($0, keyset: keyset) == nil }) else {
+            return
+        }
+        throw Rotation.namelessEntry
     }
 
     /// It needs no key from the source, which may be lost.

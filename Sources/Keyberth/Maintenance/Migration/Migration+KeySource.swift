@@ -19,7 +19,10 @@ extension OpenStores {
             locked.usesPassphrase, (try? await locked.lockState()) != .unlocked
         {
             // Its journal may need the passphrase. A wrong one, or a run that has changed the key, shows below.
-            _ = try? await locked.unlock(UnlockRequest(passphrase: passphrase, reach: .thisProcess))
+            do { try await locked.unlock(UnlockRequest(passphrase: passphrase, reach: .thisProcess)) } catch {
+                // A device counts wrong PINs, so it is not given this one again.
+                if locked.acceptsPIN, (error as? StoreError)?.code == .wrongKey { throw error }
+            }
         }
         // The old key opens nothing if an earlier run has changed it.
         if case .moved = try? await old.storage.fence.state() { try await old.storage.fence.checkReadable() }
