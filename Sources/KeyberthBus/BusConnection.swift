@@ -52,7 +52,7 @@ public final class BusConnection: Sendable {
         loop.schedule { [object] in object.glib.bus.close(object.pointer, nil, nil, nil) }
     }
 
-    public var isClosed: Bool { inbox.isClosed }
+    var isClosed: Bool { inbox.isClosed }
     /// The name that the bus has given this connection.
     public var uniqueName: String { loop.glib.bus.uniqueName(object.pointer).map { String(cString: $0) } ?? "" }
 

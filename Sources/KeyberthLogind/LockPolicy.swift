@@ -21,6 +21,9 @@ actor LockPolicy {
 
     private var isScreenLocked: Bool { isHinted || isRequested }
 
+    /// An empty file. The process that follows the next login is seldom the one that saw the logout.
+    private var logoutNote: String { "\(stores.context.dataFolder)/logout.note" }
+
     /// Only a change counts: a locker that sets no hint leaves it false the whole time.
     func hintIs(_ isLocked: Bool) async {
         guard isLocked != isHinted else { return }
@@ -58,13 +61,15 @@ actor LockPolicy {
         guard !isLoggedOut else { return }
         (isLoggedOut, isRequested) = (true, false)
         await stop()
+        _ = try? OpenFile.updating(logoutNote)
         await lock()
     }
 
     func logIn() async {
-        guard isLoggedOut else { return }
+        guard isLoggedOut || (try? FileStatus.of(logoutNote)) != nil else { return }
         isLoggedOut = false
         await liftIfInUse()
+        try? Folder.remove(logoutNote)
     }
 
     /// Cancels the countdown, and waits for a lock that has begun.

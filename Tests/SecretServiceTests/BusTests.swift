@@ -1,8 +1,9 @@
 #if SecretService
-import KeyberthBus
 import KeyberthHarness
 import KeyberthSystem
 import Testing
+
+@testable import KeyberthBus
 
 struct BusTests {
     @Test func addressesThatWouldStartAProgramAreIgnored() {

@@ -77,8 +77,10 @@ struct Desktop {
     /// Runs Python with `keyring`, and with the default collection as `collection`.
     @discardableResult
     func python(_ code: String) async throws -> String {
+        // Python takes what a failed session of KWallet's gives for an empty value. This makes it fall back on a plain one.
         let prelude = """
             import secretstorage, keyring.backends.SecretService as backend
+            \(provider is PrivateKWallet ? "secretstorage.util.ALGORITHM_DH = 'unknown'" : "")
             keyring = backend.Keyring()
             collection = secretstorage.get_default_collection(secretstorage.dbus_init())
             """

@@ -52,14 +52,19 @@ struct InteropTests {
         #expect(try await desktop.run("secret-tool", "lookup", "username", "a", "port", "993") == "ours")
     }
 
-    @Test func aRemovalMadeWhileLockedSparesWhatAnotherClientWroteLater() async throws {
+    @Test func aChangeMadeWhileLockedSparesWhatAnotherClientWroteLater() async throws {
         let desktop = try await Desktop()
         for name in ["a", "b"] { try await desktop.python("keyring.set_password('example.com', '\(name)', 'old')") }
+        try await desktop.store.put("old", "c", as: .writableWhenLocked)
+        try await desktop.python("keyring.set_password('example.com', 'd', 'old')")
         try await desktop.keyring.lock()
         for name in ["a", "b"] { try await desktop.store.remove(id(name), expecting: nil) }
+        for name in ["c", "d"] { try await desktop.store.put("waiting", name, as: .writableWhenLocked) }
         try await desktop.keyring.unlock()
         // The keyring's times are whole seconds.
-        try await desktop.python("import time; time.sleep(1.1); keyring.set_password('example.com', 'a', 'new')")
+        try await desktop.python(
+            "import time; time.sleep(1.1); [keyring.set_password('example.com', n, 'new') for n in 'ac']")
+        #expect(try await [desktop.store.show("c"), desktop.store.show("d")] == ["new", "waiting"])
         #expect(try await desktop.store.show("a") == "new")
         #expect(try await desktop.store.show("b") == "<missing>")
     }
@@ -81,6 +86,20 @@ struct InteropTests {
         #expect(try desktop.sandbox.files(in: desktop.sandbox.dataFolder).isEmpty)
         #expect(try await other.show("a") == "other's")
         #expect(try await desktop.store.show("foreign") == "theirs")
+    }
+
+    @Test func whatWasRemovedWhileLockedPassesNothingOnToALaterSave() async throws {
+        let desktop = try await Desktop()
+        let (secrets, name) = (desktop.stores.secrets, try id("a"))
+        try await secrets.save(Secret("old"), for: name, options: SecretOptions(label: "Old"))
+        try await desktop.keyring.lock()
+        try await secrets.remove(name)
+        for text in ["1", "2"] {
+            try await secrets.save(Secret(text), for: name, options: SecretOptions(protection: .writableWhenLocked))
+        }
+        try await desktop.keyring.unlock()
+        let stored = try await secrets.read(name).get()
+        #expect(stored?.value == Secret("2") && stored?.details.label == nil)
     }
 }
 

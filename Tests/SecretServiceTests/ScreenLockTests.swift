@@ -218,6 +218,15 @@ struct ScreenLockTests {
             try await logind.waitForInhibitors([])
         }
         #expect(try await stores.lockState() == .locked)
+
+        // The next login's follower lifts that lock, and no later one.
+        sandbox.setEnvironment(["XDG_SESSION_ID": "theirs"])
+        let next = try await open(grace: .seconds(Int.max))
+        try await following(next) {}
+        #expect(try await next.lockState() == .unlocked)
+        try await next.lock()
+        try await following(next) {}
+        #expect(try await next.lockState() == .locked)
     }
 
     @Test func aGracePeriodBelowZeroLocksAtOnce() async throws {

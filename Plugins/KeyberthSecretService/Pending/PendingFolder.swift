@@ -9,6 +9,10 @@ struct PendingFolder: Sendable {
     struct Entry: Sendable {
         let name: String
         let change: Result<PendingChange, any Error>
+        /// When it was written, in seconds since 1970.
+        let time: UInt64
+        /// Whether it has taken the place of a removal, so that the keyring's item has nothing to pass on.
+        let followsRemoval: Bool
         fileprivate let bytes: [UInt8]
     }
 
@@ -16,7 +20,7 @@ struct PendingFolder: Sendable {
     private static let nameKey: [UInt8] = Array("keyberth-pending".utf8)
 
     let path: String
-    /// A folder elsewhere, with an empty file for each change. It tells which secrets the loss of ``path`` affects.
+    /// A folder elsewhere, with a mark for each change. It tells which secrets the loss of ``path`` affects.
     let marks: String
     private let locks: LockFile
     private let timeout: Duration
@@ -51,12 +55,12 @@ struct PendingFolder: Sendable {
     func put(_ change: PendingChange) async throws {
         let name: String = Self.name(of: change.id)
         try await underLock {
-            if case .failure(let error as StoreError) = try read(name)?.change, error.code == .newerFormat {
-                throw error
-            }
+            let old: Entry? = try read(name)
+            if case .failure(let error as StoreError) = old?.change, error.code == .newerFormat { throw error }
             try AtomicFile.write(change.bytes, to: "\(path)/\(name)", underLock: true)
             // The change is safe, and a key folder that cannot be written must not stop it.
-            try? AtomicFile.write([], to: "\(marks)/\(name)", underLock: true)
+            let isRemoved: Bool = if case .remove = change.action { true } else { old?.followsRemoval == true }
+            try? AtomicFile.write(isRemoved ? [UInt8(ascii: "R")] : [], to: "\(marks)/\(name)", underLock: true)
         }
     }
 
@@ -89,7 +93,8 @@ struct PendingFolder: Sendable {
 
     private func read(_ name: String) throws -> Entry? {
         guard let file = try OpenFile.reading("\(path)/\(name)") else { return nil }
-        let bytes: [UInt8] = try file.read(upTo: min(file.status().size, Self.sizeLimit))
+        let status: FileStatus = try file.status()
+        let bytes: [UInt8] = try file.read(upTo: min(status.size, Self.sizeLimit))
         let change: Result<PendingChange, any Error> = Result {
             guard !bytes.isEmpty else {
                 throw StoreError(
@@ -103,7 +108,9 @@ struct PendingFolder: Sendable {
             }
             return change
         }
-        return Entry(name: name, change: change, bytes: bytes)
+        return Entry(
+            name: name, change: change, time: UInt64(clamping: status.modifiedAt / 1_000_000_000),
+            followsRemoval: (try? FileStatus.of("\(marks)/\(name)"))?.size == 1, bytes: bytes)
     }
 
     private func unmark(_ name: String) {

@@ -22,6 +22,7 @@ indirect enum OwnFiles: Sendable {
     static let data: [OwnFiles] = [
         .file("backend.json", .contentOrDamage(.backendRecord)),
         .file("backend.none", .name),
+        .file("logout.note", .company),
         .file("migration.json", .contentOrDamage(.migrationNote)),
         .file("vault.sqlite", .contentOrDamage(.vault)),
         .file("vault.sqlite-wal", .company),
