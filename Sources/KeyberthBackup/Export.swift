@@ -38,11 +38,11 @@ struct Export {
         }
         // An empty store is when the backup is needed most.
         if report.sessions + report.items + report.deviceOnly == 0, draft.replacesLongerExport,
-            try await storage.inventory.count().accounts == 0
+            try await !(report.skipped.isEmpty ? hasExportedAccount() : false)
         {
             throw StoreError(
                 .conflict,
-                "The store is empty, and \(Text.printable(path)) is a backup that is not. Import it, or choose another name."
+                "The store has nothing to export, and \(Text.printable(path)) is a backup that is not. Import it, or choose another name."
             )
         }
         guard !draft.replacesFullerExport || (report.deviceOnly == 0 && isFuller) else {
@@ -102,6 +102,15 @@ struct Export {
             throw StoreError(.conflict, "The store was erased while it was being exported, so no file was written.")
         }
         return draft
+    }
+
+    /// Whether the store is empty because its users have signed out, and not because it is a new one.
+    private func hasExportedAccount() async throws -> Bool {
+        var isFound: Bool = false
+        try await storage.inventory.forEachAccountPage { page in
+            isFound = isFound || page.contains { $0.entry?.isExported == true }
+        }
+        return isFound
     }
 
     private func isErased() async throws -> Bool {

@@ -69,7 +69,7 @@ import Testing
             defaultService: Sandbox.app, store: rival, defaults: items.defaults, fence: items.fence,
             record: items.record,
             probe: items.probe, timeout: items.timeout, now: items.now, didSaveExpiring: {}, authenticate: nil,
-            needs: { ([], []) })
+            needs: { StoreNeeds() })
         let error = await #expect(throws: StoreError.self) {
             try await raced.saveTogether(
                 zip(ids, [old, nil, nil]).map { .init(Secret("new"), for: $0, over: $1) }, options: SecretOptions())

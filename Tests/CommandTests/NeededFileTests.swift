@@ -105,6 +105,12 @@ import Testing
         let variables = try running.sandbox.write("PGPASSWORD=Zx81kqPw7Lw9Xc4V\n", to: "shop.env")
         shell.environment["PGPASSWORD"] = "Zx81kqPw7Lw9Xc4V"
         try await shell.run("audit", variables, "--move").fails(2)
+        for (name, text) in [
+            ("shop.service", "[Service]\nEnvironment=PGPASSWORD=Zx81kqPw7Lw9Xc4V\n"),
+            ("url.env", "DATABASE_URL=postgres://app:%5Ax81kqPw7Lw9Xc4V@db/shop\n"),
+        ] {
+            try await shell.run("audit", running.sandbox.write(text, to: name), "--move").fails(2)
+        }
         shell.environment["PGPASSWORD"] = nil
         try await shell.run("audit", variables, "--move").succeeds()
     }
@@ -115,5 +121,14 @@ import Testing
     ])
     func aFileInAConnectionStringIsFound(_ text: String) {
         #expect(ConnectionString.values(of: ["passfile"], in: text) == ["/a b/c"])
+    }
+
+    @Test func aVaultsPassphraseIsNotMovedIntoIt() async throws {
+        let sandbox = try await Backend.passphraseVault.start().sandbox
+        let text = "VAULT_PASSPHRASE='\(Backend.passphrase)'\n"
+        let outcome = try await sandbox.keyberth(
+            "audit", sandbox.write(text, to: "app.env"), "--move", "--passphrase-file",
+            sandbox.write(Backend.passphrase, to: "passphrase"))
+        #expect(outcome.status == 2 && outcome.errors.contains("locked inside itself"), "\(outcome.errors)")
     }
 }

@@ -56,6 +56,10 @@ import Testing
         let stores = try await home.open(source)
         #expect(await failure { try await home.migrate(source, to: target) }?.code == .damaged)
         #expect(await failure { try await stores.rekey() }?.code == .damaged)
+        let keyFile = try home.sandbox.write(String(repeating: "6b", count: 32), to: "next.key")
+        let rekeyed = try await home.file("vault", with: #""keyFile": "\#(keyFile)""#)
+        #expect(await failure { try await home.migrate(source, to: rekeyed) }?.code == .damaged)
+        #expect(try await home.sandbox.keyberth("--config", source, "secret", "get", "none").status == 3)
         let findings = await stores.examine().filter { $0.severity != .ok }
         #expect(findings.contains { $0.subject == "journal" } && !findings.contains { $0.subject == "keys" })
 

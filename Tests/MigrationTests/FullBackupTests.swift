@@ -31,6 +31,8 @@ import Testing
         let full = ["export", "--include-device-only", "--passphrase-file", passphrase]
         #expect(try await sandbox.keyberth("export", backup, "--passphrase-file", passphrase).status == 1)
         #expect(try await sandbox.start(full + [backup]).wait().status == 1)
+        try await sandbox.keyberth("logout", "bob")
+        #expect(try await sandbox.start(full + [backup]).wait().status == 1)
         for _ in 0..<2 { #expect(try await sandbox.start(full + ["\(backup).empty"]).wait().status == 0) }
         try await sandbox.keyberth("import", backup, "--passphrase-file", passphrase)
         #expect(try await sandbox.keyberth("secret", "get", "pin").output == "4711")
@@ -64,5 +66,17 @@ import Testing
         try await old.sandbox.keyberth("logout", "ada")
         try await old.sandbox.keyberth("import", backup, "--passphrase-file", passphrase)
         #expect(try await old.sandbox.keyberth("token", "ada").status == 3)
+    }
+
+    @Test func aStoreThatIsEmptyAfterItsSignOutReplacesItsBackup() async throws {
+        let sandbox = try Sandbox()
+        let export = [
+            "export", "\(sandbox.home.path)/backup.kbx", "--include-device-only", "--passphrase-file",
+            try sandbox.write("open sesame", to: "export.txt"),
+        ]
+        try await sandbox.keyberth("login", "ada", input: #"{"access_token": "access-1"}"#)
+        #expect(try await sandbox.start(export).wait().status == 0)
+        try await sandbox.keyberth("logout", "ada")
+        #expect(try await sandbox.start(export).wait().status == 0)
     }
 }

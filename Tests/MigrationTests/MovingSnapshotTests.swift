@@ -37,4 +37,20 @@ import Testing
         #expect(try await base.read(today).get()?.decode(String.self) == "new")
         withExtendedLifetime(other) {}
     }
+
+    @Test func snapshotsThatStayOutlastAMigrationToADatabaseAndItsRefusal() async throws {
+        let home = try await Household()
+        let (source, widget) = (try await home.file("vault"), try WidgetID("today"))
+        let (occupied, target) = (try await home.file("postgres"), try await home.file("postgres"))
+        let other = try await Household()
+        try await other.open(occupied).sessions.save(session("bob"), for: bob)
+        let stores = try await home.open(source)
+        try await stores.sessions.save(session("ada"), for: ada)
+        try await stores.snapshots.publish(
+            WidgetSnapshot(content: "walks", owner: stores.sessions.owner(for: ada)), to: widget)
+        #expect(await failure { try await home.migrate(source, to: occupied) }?.code == .conflict)
+        #expect(try await stores.snapshots.entry(for: widget, as: String.self).content == "walks")
+        try await home.migrate(source, to: target)
+        #expect(try await home.open(target).snapshots.entry(for: widget, as: String.self).content == "walks")
+    }
 }

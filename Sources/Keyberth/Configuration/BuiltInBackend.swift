@@ -1,4 +1,4 @@
-/// What the data of release 1.0.0 cannot say about the backends that came with it. No option of theirs picks a store.
+/// What the data of release 1.0.0 cannot say about the backends that came with it.
 struct BuiltInBackend: Sendable {
     let name: String
     /// A file in the group's data folder that shows that it has been used there.

@@ -22,13 +22,14 @@ extension StoreConfiguration {
         (try? BaseFolders(environment).data()).map { ["\($0)/keyrings", "\($0)/kwalletd"] } ?? []
     }
 
-    /// The settings that opening the stores takes, and that may be or hold a password.
-    var neededValues: [Secret] {
+    var needs: StoreNeeds {
         let values: [String?] = [sessions, snapshots].flatMap { [$0.url] + $0.options.values.map(Optional.some) }
         let passwords: [String?] = databases.flatMap {
             [environment["PGPASSWORD"]] + ConnectionString.passwords(in: $0.url ?? "").map(Optional.some)
         }
-        return (values + passwords).compactMap { $0.map { Secret($0) } }
+        return StoreNeeds(
+            files: neededFiles, settings: values.compactMap { $0.map { Secret($0) } },
+            passwords: passwords.compactMap { $0.map { Secret($0) } })
     }
 
     private var databases: [BackendSettings] { [sessions, snapshots].filter { $0.location.backend == "postgres" } }

@@ -23,7 +23,7 @@ public struct SecretItems: Sendable {
     /// Nil if no plugin checks presence.
     let authenticate: (@Sendable () async throws -> Void)?
     /// What opening the store may take.
-    let needs: @Sendable () -> (files: [String], values: [Secret])
+    let needs: @Sendable () -> StoreNeeds
 
     /// What the backend enforces.
     public var capabilities: Capabilities {

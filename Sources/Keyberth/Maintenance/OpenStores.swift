@@ -47,7 +47,7 @@ package struct OpenStores: Sendable {
                 defaultService: group, store: store, defaults: details, fence: fence, record: storage.backendRecord,
                 probe: probe, timeout: storage.timeout, now: storage.now,
                 didSaveExpiring: { Sweeper(storage).startIfDue() }, authenticate: authenticate,
-                needs: { (configuration.neededFiles, configuration.neededValues) })
+                needs: { configuration.needs })
         }
 
         self.storage = storage

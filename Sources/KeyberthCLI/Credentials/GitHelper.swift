@@ -134,7 +134,8 @@ struct GitHelper {
                     options: SecretOptions(kind: .internetPassword), expecting: version)
                 return
             } catch let error as StoreError where error.code == .conflict && triesLeft > 0 {
-                continue
+                // Rivals that all start over at once would only meet again.
+                try await Task.sleep(for: .milliseconds(Int.random(in: 0...(5 * (Self.mostTries - triesLeft)))))
             }
         }
     }

@@ -11,7 +11,11 @@ extension Command {
     ) { call in
         let audit: CredentialAudit = try await CredentialAudit(plainFile: call.operands[0])
         let moves: Bool = call.arguments.has(move)
-        if moves { try await audit.move(to: call.openStores().secrets) }
+        if moves {
+            let stores: Stores = try await call.openStores()
+            try await audit.move(
+                to: stores.secrets, options: SecretOptions(), openedBy: call.givenPassphrase(for: stores))
+        }
         let found: [CredentialAudit.Match] = audit.matches
         if call.wantsJSON {
             let matches: [JSON] = found.map { JSON(["name": .string($0.name), "reason": .string($0.reason)]) }

@@ -9,7 +9,8 @@ extension Command {
             name: "file protect", operands: ["DIR"], options: [.protection, excludeFromBackups, dryRun],
             summary: "Encrypt a folder's files in place, or change their class.",
             details:
-                "Without --protection, plain files get afterFirstUnlock and protected files keep their class. "
+                "Stop the programs that use the folder first. "
+                + "Without --protection, plain files get afterFirstUnlock and protected files keep their class. "
                 + "Each is verified before it replaces the old one. After a kill, run it again. "
                 + "Read them with `file get NAME --folder DIR`, or undo it with `file unprotect DIR`."
         ) { call in

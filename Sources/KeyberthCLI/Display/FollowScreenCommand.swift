@@ -28,7 +28,7 @@ extension Command {
 
     /// Locking goes on after a failure, so it is no reason to exit.
     private static func warn(of error: any Error, in call: Invocation) {
-        let failure: StoreError = StoreError.translate(error) as? StoreError ?? StoreError(.system, "\(error)")
+        let failure: StoreError = StoreError(reporting: error)
         Console.note(call.wantsJSON ? JSON(["error": failure.json]).text : "keyberth: warning: \(failure.message)")
     }
 }

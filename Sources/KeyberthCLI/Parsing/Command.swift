@@ -54,7 +54,9 @@ extension Option {
     static let json: Option = Option(name: "--json", help: "Print results and errors as JSON.")
     static let passphraseFile: Option = Option(
         name: "--passphrase-file", value: "FILE",
-        help: "Read the passphrase from FILE. It unlocks this command alone, except with init and unlock.")
+        help:
+            "Read the passphrase from FILE. It unlocks this command alone, except with init, unlock, recover and migrate."
+    )
     static let help: Option = Option(name: "--help", help: "Show help.")
     static let version: Option = Option(name: "--version", help: "Show the version.")
 

@@ -52,8 +52,13 @@ struct Invocation: Sendable {
     }
 
     func unlockIfAsked(_ stores: Stores) async throws {
-        guard stores.usesPassphrase, let file = arguments.value(of: .passphraseFile) else { return }
-        try await stores.unlockThisProcess(with: try passphraseFiles.read(file), needing: arguments.value(of: .group))
+        guard let passphrase = try givenPassphrase(for: stores) else { return }
+        try await stores.unlockThisProcess(with: passphrase, needing: arguments.value(of: .group))
+    }
+
+    /// The content of the passphrase file, if one is given and the stores take it.
+    func givenPassphrase(for stores: Stores) throws -> Secret? {
+        stores.usesPassphrase ? try arguments.value(of: .passphraseFile).map(passphraseFiles.read) : nil
     }
 
     /// The passphrase from the file that `option` names, or else from the terminal.

@@ -26,19 +26,15 @@ enum DeferredSignals {
         DispatchQueue(label: "keyberth.signals").async {
             if let byte = try? readingEnd.read(upTo: 1).first { react(Int32(byte)) }
         }
-        for number in numbers {
-            let before: sig_t? = signal(number) { DeferredSignals.receive($0) }
-            // One that the caller has turned off, as nohup does, stays off.
-            if unsafeBitCast(before, to: Int.self) == unsafeBitCast(SIG_IGN, to: Int.self) { signal(number, SIG_IGN) }
+        // One that the caller has turned off, as nohup does, stays off.
+        for number in numbers where !Disposition(of: number).isIgnored {
+            signal(number) { DeferredSignals.receive($0) }
         }
     }
 
     /// Lets signals take effect again. If one has come meanwhile, the process ends by it now.
     static func end() {
-        for number in numbers {
-            let before: sig_t? = signal(number, SIG_DFL)
-            if unsafeBitCast(before, to: Int.self) == unsafeBitCast(SIG_IGN, to: Int.self) { signal(number, SIG_IGN) }
-        }
+        for number in numbers where !Disposition(of: number).isIgnored { signal(number, SIG_DFL) }
         if case let number = first.load(ordering: .acquiring), number != 0 { die(by: number) }
     }
 

@@ -135,7 +135,7 @@ struct RefreshProcess {
     }
 
     /// Returns nil if the other side has gone.
-    private static func receive(over socket: OpenFile) throws -> [Secret]? {
+    static func receive(over socket: OpenFile) throws -> [Secret]? {
         var header: RecordReader = RecordReader(Secret(bytes: try socket.read(upTo: 4)), of: "message")
         guard let size = try? header.count(), size <= Limits.record else { return nil }
         var bytes: [UInt8] = try socket.read(upTo: size)

@@ -20,12 +20,7 @@ extension Command {
             SessionManager(for: try await call.openStoresWithAnyOAuth(), isReadOnly: call.arguments.has(noRefresh))
         }
         if RefreshProcess.isCurrent { return try await RefreshProcess.serve(account, opening: open) }
-        let timeout: Duration? = try call.arguments.value(of: wait).map {
-            guard let seconds = Double($0), (0...1e9).contains(seconds) else {
-                throw usageError("--wait takes a number of seconds.")
-            }
-            return .seconds(seconds)
-        }
+        let timeout: Duration? = try call.arguments.seconds(of: wait).map { .seconds(min($0, 1e9)) }
         let refused: Secret? =
             call.arguments.has(rejected) ? try Console.readSecret(of: "rejected token").withoutLineEnding : nil
         if refused?.count == 0 {

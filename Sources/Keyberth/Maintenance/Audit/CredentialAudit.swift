@@ -60,8 +60,15 @@ public struct CredentialAudit: Sendable, CustomStringConvertible, CustomReflecta
     ///
     /// It never replaces a secret that has another value. Stop the app that writes the file first.
     public func move(to secrets: SecretItems, options: SecretOptions = SecretOptions()) async throws {
+        try await move(to: secrets, options: options, openedBy: nil)
+    }
+
+    /// The same, and a file that holds the store's own `passphrase` is refused.
+    package func move(to secrets: SecretItems, options: SecretOptions, openedBy passphrase: Secret?) async throws {
         guard !matches.isEmpty else { return }
-        try checkRewritable(needed: secrets.needs())
+        var needs: StoreNeeds = secrets.needs()
+        if let passphrase { needs.passwords.append(passphrase) }
+        try checkRewritable(needed: needs)
         for match in matches {
             let id: SecretID = try SecretID(service: secrets.defaultService, account: match.name)
             if try await secrets.read(id).get() == nil {
@@ -84,10 +91,10 @@ public struct CredentialAudit: Sendable, CustomStringConvertible, CustomReflecta
         try await performFileWork(on: path, within: Self.timeout) { _ in try rewrite() }
     }
 
-    private func checkRewritable(needed: (files: [String], values: [Secret])) throws {
+    private func checkRewritable(needed: StoreNeeds) throws {
         let obstacle: String
         if needed.files.contains(where: { (try? Folder.resolve($0)) == path })
-            || matches.contains(where: { needed.values.contains($0.value) })
+            || matches.contains(where: { needed.isMet(by: $0.value) })
         {
             obstacle = "is needed to open the store, which would then be locked inside itself. Leave it as it is"
         } else if status.links > 1 {

@@ -71,7 +71,10 @@ extension OpenStores {
 
     /// Whether the store is known not to exist. A migration makes its target, so none has come here.
     var isUnmade: Bool {
-        get async { (try? await (storage.store as? any KeySlotStore)?.keySlots())?.isEmpty == true }
+        get async {
+            if context.settings.location.backend == BuiltInBackend.keyring.name { return !context.wasKeyringWritten() }
+            return (try? await (storage.store as? any KeySlotStore)?.keySlots())?.isEmpty == true
+        }
     }
 
     /// Nil if the store cannot be consulted.

@@ -50,9 +50,19 @@ struct Erasure {
 
     /// Whoever tidies away a migration's source does not mean to lose its target.
     private func refuseFormerConfiguration() async throws {
-        guard let recorded = try? await stores.backendRecord.read(), !recorded.namesSameStore(as: context.settings),
-            case .moved(let backend) = try? await stores.storage.fence.state()
+        guard let recorded = try? await stores.backendRecord.read(),
+            !recorded.namesSameStore(as: context.settings)
+                || (recorded.isCurrentForm && recorded.settings.differsInSchema(from: context.settings))
         else { return }
+        let fence: MigrationFence.State?
+        do { fence = try await stores.storage.fence.state() } catch let error as StoreError {
+            // A store that has been retired often lacks its key or its server.
+            throw StoreError(
+                error.code,
+                "\(error.message) Nothing was erased, because \(stores.backendRecord.path) names another store as the "
+                    + "one in use. To erase all of the app's data, use the configuration of that one.")
+        }
+        guard case .moved(let backend) = fence else { return }
         throw StoreError(
             .migrated,
             "The data has moved to the backend \(Text.quoted(backend)), so "
@@ -86,7 +96,7 @@ struct Erasure {
             // A sign-in leaves a journal even if no keyring ever answered, and none may answer now.
             let wasUsed: Bool =
                 plugin.name == BuiltInBackend.keyring.name
-                ? wasKeyringWritten(in: ".") : exists("\(context.dataFolder)/journal-\(plugin.name)")
+                ? context.wasKeyringWritten() : exists("\(context.dataFolder)/journal-\(plugin.name)")
             if wasUsed { former[plugin.name] = BackendSettings(backend: plugin.name) }
         }
         // A damaged record is no reason to stop.
@@ -112,7 +122,7 @@ struct Erasure {
     /// Only a vault's header says which key in the keyring is its own. The others may be those of a database, or of the
     /// same app in another data folder, so they are named and stay.
     private mutating func eraseKeysOfFormerVaults(wasUsed: Bool) async throws {
-        guard wasKeyringWritten(in: "key-holder") else { return }
+        guard context.wasKeyringWritten(in: "key-holder") else { return }
         var obstacle: String = "Another store may need them. If none does, delete them there."
         do {
             let holder: any SecretStore = try await context.openKeyHolder(named: BuiltInBackend.keyring.name)
@@ -129,14 +139,6 @@ struct Erasure {
             obstacle += " \(error.message)"
         }
         report.left.append(SkippedItem("the keyring's items of \"\(context.group)+keys\"", because: obstacle))
-    }
-
-    /// Whether the keyring store with its files under `subfolder` has put anything in a keyring.
-    private func wasKeyringWritten(in subfolder: String) -> Bool {
-        exists("\(context.dataFolder)/\(subfolder)/\(BuiltInBackend.keyring.trace)")
-            || [context.dataFolder, context.keyFolder].contains {
-                FileSignature.collectionNote.verdict(on: "\($0)/\(subfolder)/keyring/collection.json") == .own
-            }
     }
 
     private func exists(_ path: String) -> Bool { (try? FileStatus.of(path)) != nil }

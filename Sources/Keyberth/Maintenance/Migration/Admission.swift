@@ -40,7 +40,7 @@ struct Admission: Sendable {
         .unsupported,
         "Only the vault and PostgreSQL hold browser sessions. Sign them out, or let them expire and be swept.")
 
-    private static let deviceOnly: StoreError = StoreError(
+    static let deviceOnly: StoreError = StoreError(
         .unsupported,
         "It is kept to this device only, and the target is shared. "
             + "Allow it to move with --include-device-only (MigrationOptions.includesDeviceOnly).")

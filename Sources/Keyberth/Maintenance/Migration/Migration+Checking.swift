@@ -20,7 +20,7 @@ extension Migration {
         }
         let name: BackendSettings = target.configuration.sessions
         // A sign-in that once failed there may have left work, which would count as content.
-        await LocalCleanup(target.storage).finishAll()
+        await LocalCleanup(target.storage).finishAccounts()
         let (own, items): ([SecretID], Int) = try await itemsInTarget()
         switch try await target.storage.fence.state(ifDamaged: nil) {
         case .incoming:

@@ -92,7 +92,9 @@ extension Migration {
             return SkippedItem(id, because: "It is damaged.")
         }
         if case .failure(let error) = admission.details(of: id, stored.details) {
-            return SkippedItem(id, because: error.message)
+            // The switch is behind us, so the flag alone would change nothing.
+            let advice: String = error == Admission.deviceOnly ? " Migrate back first, which finds it again." : ""
+            return SkippedItem(id, because: error.message + advice)
         }
         try await source.storage.store.remove(id, expecting: nil)
         return nil

@@ -32,7 +32,11 @@ struct MigrationTicket: Sendable {
 
     init?(in stores: OpenStores, as side: Side) async throws {
         guard let stored = try await stores.storage.store.read(side.id).get() else { return nil }
-        var reader: RecordReader = RecordReader(stored.value, of: "ticket of a migration")
+        try self.init(decoding: stored.value)
+    }
+
+    init(decoding record: Secret) throws {
+        var reader: RecordReader = RecordReader(record, of: "ticket of a migration")
         try reader.version()
         number = try reader.word()
         includesDeviceOnly = try reader.flag()
