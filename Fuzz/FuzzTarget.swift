@@ -11,7 +11,7 @@ struct FuzzTarget: Sendable {
 
     static let all: [FuzzTarget] = [
         textTargets, plainTargets, helperTargets, oauthTargets, settingTargets, recordTargets, sessionTargets,
-        keyTargets, sealedTargets,
+        keyTargets, sealedTargets, messageTargets,
     ].flatMap { $0 }
 
     static let chosen: FuzzTarget? = all.first { $0.name == environment("KEYBERTH_FUZZ_TARGET") }

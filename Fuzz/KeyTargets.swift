@@ -7,7 +7,7 @@ import KeyberthPluginKit
 
 /// Keys, as people type them and as they are kept.
 extension FuzzTarget {
-    static let keyTargets: [FuzzTarget] = [recoveryCode, keyFile, tpmHandle, fileKey]
+    static let keyTargets: [FuzzTarget] = [recoveryCode, keyFile, tpmHandle, fileKey, filePublicKey]
 
     private static let recoveryCode: FuzzTarget = FuzzTarget(name: "recovery-code") {
         let text: String = RecoveryCode().text.revealText() ?? ""
@@ -41,5 +41,16 @@ extension FuzzTarget {
     } run: { bytes in
         let key: ClassKey = try ClassKey(record: Secret(bytes: bytes))
         try require("a key reads back as written") { try ClassKey(record: key.record).wrapping == key.wrapping }
+    }
+
+    private static let filePublicKey: FuzzTarget = FuzzTarget(name: "file-public-key") {
+        let file: PublicKeyFile = PublicKeyFile(try Scratch.context())
+        try waitFor { try await file.write(ClassKey().wrapping) }
+        return try files(file.path)
+    } run: { bytes in
+        let file: PublicKeyFile = PublicKeyFile(try Scratch.context())
+        try Scratch.write(bytes, to: file.path)
+        guard let key = try waitFor({ try await file.read() }) else { return }
+        try require("a key that passes its check has its size") { key.id.count == 16 && key.publicKey.count == 32 }
     }
 }

@@ -1,3 +1,5 @@
+import KeyberthPluginKit
+
 @testable import Keyberth
 @testable import KeyberthOAuth
 @testable import KeyberthServer
@@ -5,7 +7,7 @@
 /// What servers and browsers send.
 extension FuzzTarget {
     static let oauthTargets: [FuzzTarget] = [
-        discovery, deviceReply, callback, loopbackRequest, endpoint, replyHeaders, cookie,
+        discovery, deviceReply, callback, loopbackRequest, endpoint, replyLines, replyHeaders, cookie,
     ]
 
     private static let issuer: String = "https://id.example.com"
@@ -82,6 +84,15 @@ extension FuzzTarget {
     }
 
     /// The values of `Date` and `Retry-After`, on a line each.
+    private static let replyLines: FuzzTarget = FuzzTarget(name: "reply-lines") {
+        texts("HTTP/1.1 100 Continue\r\nA: b\r\n\r\nHTTP/2 429\r\nRetry-After:  5 \r\n\r\n")
+    } run: { bytes in
+        let reply: IncomingReply = IncomingReply(for: BlockingCall(deadline: Deadline(after: .seconds(60))))
+        for line in bytes.split(separator: 0x0A) { _ = line.withUnsafeBytes(reply.take(header:)) }
+        let headers: [String: String] = reply.response(isComplete: true)?.headers ?? [:]
+        try require("a value is one line") { !headers.values.joined().utf8.contains(where: "\r\n".utf8.contains) }
+    }
+
     private static let replyHeaders: FuzzTarget = FuzzTarget(name: "reply-headers") {
         texts("Fri, 15 Jan 2027 08:00:00 GMT\nFriday, 15-Jan-27 08:01:00 GMT", "2027-01-15T08:00:00.5+09:00\n120")
     } run: { bytes in
