@@ -21,7 +21,7 @@ extension FuzzTarget {
             root.filling(KeyHeader.Slot(kind: .hardware, source: "tpm:1.AA==.AA==.AA==", detail: [1]), key: key),
             root.filling(KeyHeader.Slot(kind: .recovery, source: "recovery:0f5a0f5a", detail: Array(1...40)), key: key),
         ]
-        (second.formerDeviceKey, second.unknown) = (Array(1...72), [1])
+        (second.wrappedDeviceKey, second.unknown) = (Array(1...72), [1])
         let headers: [KeyHeader] = [entry, second].flatMap { current in
             [nil, entry].map { KeyHeader(current: current, next: $0) }
         }
