@@ -21,21 +21,36 @@ struct Rename {
         }
     }
 
-    /// Runs `signIn` while no refresh of `seen` does. It gets `new`, with the tokens of a refresh that has come between,
-    /// and the issuer if one is known.
+    /// Runs `signIn` while no refresh of `seen` does, and no migration. It gets `new`, with the tokens of a refresh that
+    /// has come between, and the issuer if one is known.
     func holding(_ seen: ActiveSession, as new: AuthSession, signIn: (AuthSession, Issuer?) async throws -> Void)
         async throws
     {
-        let lock: String = seen.generation.workLock
-        try await storage.journal.withLock(lock, waiting: storage.timeout, for: "a refresh of the session to rename") {
-            guard let now = try await SessionReader(storage).session(of: old), now.generation == seen.generation else {
-                throw StoreError(
-                    .conflict, "The session to rename has just ended or been replaced. Nothing was changed.")
+        var isDone: Bool = false
+        while !isDone {
+            try await storage.fence.waitUntilWritable()
+            isDone = try await storage.journal.withLock(
+                seen.generation.workLock, waiting: storage.timeout, for: "a refresh of the session to rename"
+            ) {
+                // A migration takes this lock too, so one that begins later sees the whole rename.
+                guard try await storage.fence.state() == nil else { return false }
+                try await handOver(seen, as: new, to: signIn)
+                return true
             }
-            let issuer: Issuer? = try? now.record.readNotes().issuer
-            try await signIn(
-                now.record.session == seen.record.session ? new : new.updated(by: now.record.session),
-                issuer?.isPresumed == false ? issuer : nil)
         }
+        // The old records could not go while the lock was held.
+        _ = await Cleanup(storage).finish(old)
+    }
+
+    private func handOver(
+        _ seen: ActiveSession, as new: AuthSession, to signIn: (AuthSession, Issuer?) async throws -> Void
+    ) async throws {
+        guard let now = try await SessionReader(storage).session(of: old), now.generation == seen.generation else {
+            throw StoreError(.conflict, "The session to rename has just ended or been replaced. Nothing was changed.")
+        }
+        let issuer: Issuer? = try? now.record.readNotes().issuer
+        try await signIn(
+            now.record.session == seen.record.session ? new : new.updated(by: now.record.session),
+            issuer?.isPresumed == false ? issuer : nil)
     }
 }

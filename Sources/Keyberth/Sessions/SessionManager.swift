@@ -53,10 +53,11 @@ public final class SessionManager: Sendable {
     ) async throws {
         try checkMayChange()
         defer { wakeBackgroundWork() }
-        let isUnbound: Bool = provider == nil && session.grant == .personal
-        let chosen: Providers.Provider? = isUnbound ? nil : try providers.chosen(provider)
-        let issuer: Issuer? =
-            if let chosen { chosen.authority.issuer } else { isUnbound ? nil : storage.presumedIssuer }
+        let issuer: Result<Issuer?, any Error> = Result {
+            if provider == nil, session.grant == .personal { return nil }
+            guard let chosen = try providers.chosen(provider) else { return storage.presumedIssuer }
+            return chosen.authority.issuer
+        }
         try await SignIn(storage).run(
             session, from: issuer, isIssuerNamed: provider != nil, as: account, replacing: old,
             revoker: revoker(on: .signOut))

@@ -5,42 +5,39 @@ package struct SignIn {
 
     package init(_ storage: SessionStorage) { self.storage = storage }
 
-    /// `revoker` is for the session of the account that it replaces. Unless `isIssuerNamed`, a rename keeps its issuer.
+    /// `revoker` is for the session of the account that it replaces. Unless `isIssuerNamed`, a rename keeps its issuer,
+    /// and does not mind that none could be chosen.
     func run(
-        _ session: AuthSession, from issuer: Issuer?, isIssuerNamed: Bool, as account: AccountID,
+        _ session: AuthSession, from issuer: Result<Issuer?, any Error>, isIssuerNamed: Bool, as account: AccountID,
         replacing old: AccountID?, revoker: Revoker?
     ) async throws {
-        let record: Secret = try storage.newRecord(of: session, from: issuer)
         let other: AccountID? = old == account ? nil : old
-        var renamed: ActiveSession?
         var revokes: Bool = false
         try await storage.probe.measure(.saveSession, protection: storage.details.protection) {
-            if let other {
-                renamed = try await Rename(of: other, in: storage).session(keptBy: session)
-                if renamed == nil { revokes = await revoker?.isWanted(for: other) == true }
-            }
-            let known: AccountState? = try await storage.state(of: account)
-            try await storage.fence.writing(after: known) {
-                guard let other, let renamed else {
-                    return try await start(
-                        record, storage.details(for: session), as: account, from: known, replacing: other,
-                        revoking: revokes)
-                }
-                try await Rename(of: other, in: storage).holding(renamed, as: session) { latest, recorded in
-                    let origin: Issuer? = isIssuerNamed ? issuer : recorded ?? issuer
+            if let old, let renamed = try await Rename(of: old, in: storage).session(keptBy: session) {
+                return try await Rename(of: old, in: storage).holding(renamed, as: session) { latest, recorded in
+                    let origin: Issuer? = try (isIssuerNamed ? nil : recorded) ?? issuer.get()
                     try await start(
                         storage.newRecord(of: latest, from: origin), storage.details(for: latest), as: account,
-                        from: known, replacing: other)
+                        from: storage.state(of: account), replacing: other, isRename: true)
                 }
             }
+            let record: Secret = try storage.newRecord(of: session, from: issuer.get())
+            if let other { revokes = await revoker?.isWanted(for: other) == true }
+            let known: AccountState? = try await storage.state(of: account)
+            try await storage.fence.writing(after: known) {
+                try await start(
+                    record, storage.details(for: session), as: account, from: known, replacing: other, revoking: revokes
+                )
+            }
         }
-        if let other, revokes || renamed != nil { _ = await Cleanup(storage, revoker: revoker).finish(other) }
+        if let other, revokes { _ = await Cleanup(storage, revoker: revoker).finish(other) }
     }
 
     /// The sign-in itself, for a caller that has passed the fence.
     func start(
         _ record: Secret, _ details: SecretDetails, as account: AccountID, from known: AccountState?,
-        replacing old: AccountID? = nil, revoking: Bool = false
+        replacing old: AccountID? = nil, revoking: Bool = false, isRename: Bool = false
     ) async throws {
         let generation: Generation = Generation()
         // Looking now saves a durable write. If the store cannot be listed, clean-up looks later.
@@ -50,7 +47,8 @@ package struct SignIn {
         var changes: [SessionChange] = staging(record, of: account, generation, details: details)
         if let old {
             let mark: SessionChange = SignOut(storage).mark(old, revoking: revoking) { unfinished.append(old) }
-            changes += [mark, .blankEndedSnapshots(of: old), .clearEnded(of: old)]
+            // A rename's snapshots are the same user's, so they can be left to clean-up if their store is away.
+            changes += [mark] + (isRename ? [] : [.blankEndedSnapshots(of: old)]) + [.clearEnded(of: old)]
         }
         let commit: SessionChange = .transition(account) { entry in
             try entry.commitSignIn(generation, at: storage.now())

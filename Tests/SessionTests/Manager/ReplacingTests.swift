@@ -73,16 +73,43 @@ import Testing
         #expect(try await code { try await rename.holding(seen, as: session) { _, _ in } } == .conflict)
     }
 
-    @Test func aRenameKeepsItsProvider() async throws {
+    @Test(arguments: ["default", "home"]) func aRenameKeepsItsProvider(beside other: String) async throws {
         let rig = try await Rig()
         let providers = Dictionary(
-            uniqueKeysWithValues: ["default", "work"].map { name in
+            uniqueKeysWithValues: [other, "work"].map { name in
                 (name, TokenAuthority(issuer: name) { _ in rig.session("from \(name)") })
             })
         let manager = SessionManager(stores: rig.stores, providers: providers)
         try await manager.signIn(rig.session("a", lifetime: 0), as: rig.ada, provider: "work")
         try await manager.signIn(rig.session("a", lifetime: 0), as: rig.bob, replacing: rig.ada)
+        try await manager.signIn(rig.session("a", lifetime: 0), as: rig.bob, replacing: rig.bob)
+        #expect(try await rig.records(of: rig.bob) == 1)
         #expect(try await manager.accessToken(for: rig.bob) == Secret("from work"))
         await manager.shutdown()
+    }
+
+    @Test func aRenameOutlastsAFailureOfTheSnapshots() async throws {
+        let rig = try await Rig()
+        let manager = rig.manager()
+        try await manager.signIn(rig.session("a"), as: rig.ada)
+        rig.backend.faults.fail(.snapshotWrite, with: .unreachable, times: 100)
+        try await manager.signIn(rig.session("a"), as: rig.bob, replacing: rig.ada)
+        #expect(try await rig.stores.sessions.accounts() == [rig.bob])
+        rig.backend.faults.clear()
+        #expect(try await manager.finishPendingWork().isEmpty && rig.revoked.isEmpty)
+    }
+
+    @Test func aRenameThatHasWaitedYieldsToAMigration() async throws {
+        let rig = try await Rig()
+        let (storage, session) = (rig.stores.storage, rig.session("a"))
+        try await rig.manager().signIn(session, as: rig.ada)
+        let rename = Rename(of: rig.ada, in: storage)
+        let seen = try #require(try await rename.session(keptBy: session))
+        let held = try #require(try await storage.journal.lock(seen.generation.workLock, waiting: .zero))
+        async let outcome = code { try await rename.holding(seen, as: session) { _, _ in Issue.record("It ran.") } }
+        for _ in 0..<1000 { await Task.yield() }
+        try await storage.fence.set(.moved(to: "postgres"))
+        await held.release()
+        #expect(try await outcome == .migrated)
     }
 }

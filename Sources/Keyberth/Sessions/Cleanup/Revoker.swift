@@ -59,9 +59,9 @@ final class Revoker: Sendable {
     /// Revokes the tokens of one ended session. Returns once that is done, or is given up for good.
     /// The caller holds both of the generation's locks.
     func revoke(_ records: [IntactRecord], of account: AccountID, endedAt: Int) async throws {
-        if providers.all.isEmpty { throw Self.absent }
         var due: [(IntactRecord, Providers.Provider)] = []
         for record in records where record.content.session.isRevocable {
+            if providers.all.isEmpty { throw Self.absent }
             let notes: SessionNotes = try record.content.readNotes()
             let provider: Providers.Provider = try provider(for: notes, of: account)
             // While the store was locked, the sign-out could not see that this session's provider revokes nothing.
