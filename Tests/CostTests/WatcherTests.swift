@@ -77,4 +77,28 @@ private final class Crowd: Sendable {
         try await crowd.sees("new", at: 9999)
         #expect(crowd.answers == 10_001)
     }
+
+    @Test func aStoreThatWasOnlySlowIsAskedAgain() async throws {
+        final class Slow: WatchedSnapshots {
+            let reads = Atomic(0)
+
+            func read(_ widget: WidgetID) -> ReadOutcome<WidgetSnapshot> {
+                reads.add(1, ordering: .relaxed).newValue < 3 ? .temporarilyUnavailable(.timedOut) : .missing
+            }
+
+            func signals() -> (all: ChangeSignals?, some: ChangeSignals?) { (nil, nil) }
+            func versions(of widgets: [WidgetID]) -> [WidgetID: Int]? { nil }
+        }
+
+        let watchers = WidgetWatchers(Slow())
+        let answers = Task {
+            try await watchers.changes(of: WidgetID("w")).prefix(2).reduce(into: []) { $0.append($1) }
+        }
+        let limit = Task {
+            try await Task.sleep(for: .seconds(240))
+            answers.cancel()
+        }
+        defer { limit.cancel() }
+        #expect(try await answers.value == [ReadOutcome.temporarilyUnavailable(.timedOut), .missing])
+    }
 }

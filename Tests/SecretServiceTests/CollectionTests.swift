@@ -132,6 +132,20 @@ struct CollectionTests {
             try await sandbox.open().secrets.store.put("2", "a")
         }
     }
+
+    @Test func aRecoveryCodeOutlastsTheKeyring() async throws {
+        let desktop = try await Desktop()
+        let sandbox = desktop.sandbox
+        try sandbox.configure(sessions: #"{"backend": "vault", "key": "secret-service"}"#)
+        try await sandbox.keyberth("secret", "set", "a", input: "kept")
+        let code = try await sandbox.keyberth("key", "add", "recovery").output
+        desktop.keyring.stop()
+        try Folder.remove("\(sandbox.home.path)/data/keyrings/login.keyring")
+        try await desktop.keyring.restart(locked: false)
+        let outcome = try await sandbox.keyberth("recover", input: code)
+        #expect(outcome.status == 0, "\(outcome.errors)")
+        #expect(try await sandbox.keyberth("secret", "get", "a").output == "kept")
+    }
 }
 
 extension Desktop {

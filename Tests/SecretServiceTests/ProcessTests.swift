@@ -55,6 +55,13 @@ struct ProcessTests {
         try await desktop.keyring.unlock()
         #expect(try await sandbox.keyberth("secret", "get", "a").output == "kept")
         #expect(try await desktop.paths().sorted() == items)
+
+        // The screen is unlocked before the keyring is.
+        try await sandbox.keyberth("lock", "--all")
+        try await desktop.keyring.lock()
+        #expect(try await sandbox.keyberth("unlock").status == 4)
+        try await desktop.keyring.unlock()
+        #expect(try await sandbox.keyberth("secret", "get", "a").output == "kept")
     }
     #endif
 }

@@ -93,7 +93,7 @@ struct GroupItems: Sendable {
     /// Deletes the item that counts last, so that a kill cannot bring an older value back.
     /// With `time`, what another client wrote after it is spared.
     func remove(_ id: SecretID, asOf time: UInt64 = .max) async throws {
-        for item in try await all(id) where !item.isForeign || item.modified <= time { try await keyring.delete(item) }
+        for item in try await all(id) where !item.isForeign(andLaterThan: time) { try await keyring.delete(item) }
         keyring.events.remember(nil, as: id, since: 0)
         try await names.remove(id)
     }

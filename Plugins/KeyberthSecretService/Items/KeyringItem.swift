@@ -1,4 +1,5 @@
 #if SecretService
+import FoundationEssentials
 import Keyberth
 import KeyberthBus
 import KeyberthPluginKit
@@ -55,6 +56,11 @@ struct KeyringItem: Sendable {
 
     /// The attributes by which other clients may be looking for it.
     var inheritedAttributes: [String: String] { attributes.filter { !Self.providerAttributes.contains($0.key) } }
+
+    /// A time in the future is from a clock that has been set back, and does not count.
+    func isForeign(andLaterThan time: UInt64) -> Bool {
+        isForeign && modified > time && Double(modified) <= Date().timeIntervalSince1970
+    }
 
     func isVisible(to group: String) -> Bool { isForeign || attributes[Attribute.group] == group }
 

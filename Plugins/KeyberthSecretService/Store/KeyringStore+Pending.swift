@@ -101,12 +101,7 @@ extension KeyringStore: LockedWritingStore {
                 let content: PendingChange.Content = try await change.open(
                     box, with: pendingKey.privateKeys(in: items.keyring))
                 let old: GroupItems.Found? = try await items.find(change.id)
-                // Another client's later value stays. A time in the future is from a clock that has been set back.
-                if let item = old?.item, item.isForeign, item.modified > entry.time,
-                    Double(item.modified) <= Date().timeIntervalSince1970
-                {
-                    break
-                }
+                if old?.item.isForeign(andLaterThan: entry.time) == true { break }
                 try await items.put(
                     ValueEncoding.encode(content.value, for: change.id), as: change.id,
                     details: entry.followsRemoval ? content.details.resolved(over: nil) : content.details,

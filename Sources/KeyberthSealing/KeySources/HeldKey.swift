@@ -51,7 +51,11 @@ struct HeldKey: Sendable {
 
     func make() async throws -> Secret {
         let key: Secret = Sodium.randomKey()
-        try await write(key)
+        do { try await write(key) } catch let error as StoreError where error.code == .unreachable {
+            // A keyring that was made anew is what a recovery is for.
+            guard try await holder?.reclaim() == true else { throw error }
+            try await write(key)
+        }
         return key
     }
 

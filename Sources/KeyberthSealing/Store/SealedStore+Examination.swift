@@ -84,7 +84,8 @@ extension SealedStore: ExaminableStore, NamelessCountingStore {
         let guarded: String =
             switch keeper.source.provider {
             case nil:
-                "against a stolen disk or backup, and against the user's other programs while locked. Class D and the names of items need only the device key"
+                "against a stolen disk or backup, and against the user's other programs while locked"
+                    + (keeper.deviceKeyFile == nil ? "" : ". Class D and the names of items need only the device key")
             case is any HardwareKeyProvider:
                 "against a copy of the disk, names included. "
                     + (usesPassphrase

@@ -30,8 +30,9 @@ extension SealedStore: PassphraseStore, SignallingStore, ErasableStore {
     @discardableResult
     package func unlock(_ request: UnlockRequest) async throws -> UnlockReach {
         guard try await keeper.usesPassphraseNow() else {
-            try await lockableHolder?.unlock(request)
+            // First, because a keyring that is still closed may open by itself later.
             try keeper.unlocked.flag.set(.unlocked)
+            try await lockableHolder?.unlock(request)
             try await checkPublicKeysIfPossible()
             return .allProcesses
         }

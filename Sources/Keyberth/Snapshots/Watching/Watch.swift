@@ -25,6 +25,7 @@ final class Watch: Sendable {
         var joined: Set<WidgetID> = []
         var need: Need = .nothing
         var task: Task<Void, Never>?
+        var awaitsRetry: Bool = false
         var isOver: Bool = false
     }
 
@@ -129,6 +130,7 @@ final class Watch: Sendable {
                 if version == 0, outcome != .missing { version = nil }
                 if case .temporarilyUnavailable(let reason) = outcome, !reason.needsUnlock {
                     version = nil
+                    retryLater()
                     if reason.error.isStall { stall.withLock { $0 = outcome } }
                 }
                 deliver(outcome, version: version, of: widget, alsoTo: newcomers)
@@ -136,6 +138,16 @@ final class Watch: Sendable {
                 let listeners: [UInt64: Listener] = state.withLock { $0.widgets[widget]?.listeners ?? [:] }
                 for listener in listeners.values { listener.finish(throwing: StoreError.translate(error)) }
             }
+        }
+    }
+
+    /// A store that was only slow sends no signal when it has recovered.
+    private func retryLater() {
+        if state.withLock({ exchange(&$0.awaitsRetry, with: true) }) { return }
+        Task { [self] in
+            try? await Task.sleep(for: .seconds(1))
+            state.withLock { ($0.awaitsRetry, $0.need) = (false, max($0.need, .changedVersions)) }
+            wakeUps.continuation.yield()
         }
     }
 
