@@ -36,20 +36,20 @@ struct Export {
                 return try await writeDraft(at: path, passphrase: passphrase, &report, progress: progress)
             }
         }
-        // An empty store is when the backup is needed most.
-        if report.sessions + report.items + report.deviceOnly == 0, draft.replacesLongerExport,
-            try await !(report.skipped.isEmpty ? hasExportedAccount() : false)
-        {
-            throw StoreError(
-                .conflict,
-                "The store has nothing to export, and \(Text.printable(path)) is a backup that is not. Import it, or choose another name."
-            )
-        }
         guard !draft.replacesFullerExport || (report.deviceOnly == 0 && isFuller) else {
             throw StoreError(
                 .conflict,
                 "This export leaves out what is kept to this device, and \(Text.printable(path)) is a backup that may hold it. "
                     + "Give --include-device-only, or another name.")
+        }
+        // An empty store is when the backup is needed most.
+        if report.sessions + report.items == 0, draft.replacesLongerExport,
+            try await !(report.skipped.isEmpty ? hasExportedAccount() : false)
+        {
+            throw StoreError(
+                .conflict,
+                "This export would be empty, and \(Text.printable(path)) is a backup that is not. Import it, or choose another name."
+            )
         }
         try await draft.append(.end)
         return report

@@ -23,9 +23,6 @@ struct OwnPlaces {
             try? "\(base.configuration())/\(context.group)",
         ]
         let names: [String] = ["vault.key", "device.key", "vault.sqlite", "vault.sqlite-wal", "vault.sqlite-shm"]
-        let credential: String? = context.environment["CREDENTIALS_DIRECTORY"].map {
-            "\($0)/\(context.settings.credential ?? "keyberth.key")"
-        }
         dataFolder = context.dataFolder
         folders =
             ofStores + groupRoots + stores.configuration.keyringFolders
@@ -33,7 +30,6 @@ struct OwnPlaces {
         // Each may be a link out of its folder.
         files =
             ofStores.flatMap { folder in names.map { "\(folder)/\($0)" } } + stores.configuration.neededFiles
-            + [credential].compactMap { $0 }
     }
 
     /// Throws unless everything in a folder may be replaced.

@@ -117,4 +117,11 @@ import Testing
         try #require(truncate("\(shell.sandbox.dataFolder)/widgets/snapshots.json", 1 << 36) == 0)
         try await shell.run("snapshot", "get", "today").fails(2, saying: "16 MiB")
     }
+
+    @Test func aNameThatIsNotUTF8DoesNotPassForItsTwin() async throws {
+        let outcome = try await Shell().script(
+            #"mkdir "$HOME/d" && cd "$HOME/d" && touch "$(printf 'b\377')" "$(printf 'b\357\277\275')" && "$0" file protect ."#
+        )
+        #expect(outcome.status == 1 && (outcome.output + outcome.errors).contains("not UTF-8"))
+    }
 }

@@ -107,6 +107,10 @@ import Testing
         try await shell.run("audit", variables, "--move").fails(2)
         for (name, text) in [
             ("shop.service", "[Service]\nEnvironment=PGPASSWORD=Zx81kqPw7Lw9Xc4V\n"),
+            (
+                "two.service",
+                "[Service]\nEnvironment=A=https://a.example/ B=postgres://app:%5Ax81kqPw7Lw9Xc4V@db/shop\n"
+            ),
             ("url.env", "DATABASE_URL=postgres://app:%5Ax81kqPw7Lw9Xc4V@db/shop\n"),
         ] {
             try await shell.run("audit", running.sandbox.write(text, to: name), "--move").fails(2)
@@ -130,5 +134,46 @@ import Testing
             "audit", sandbox.write(text, to: "app.env"), "--move", "--passphrase-file",
             sandbox.write(Backend.passphrase, to: "passphrase"))
         #expect(outcome.status == 2 && outcome.errors.contains("locked inside itself"), "\(outcome.errors)")
+    }
+
+    @Test(arguments: [true, false]) func aKeyIsNotMovedIntoItsStore(isCredential: Bool) async throws {
+        let (shell, key) = (try Shell(), String(repeating: "5aF09c3e", count: 8))
+        let file = try shell.sandbox.write("\(key)\n", to: "given/keyberth.key")
+        shell.environment.merge(
+            isCredential
+                ? [
+                    "KEYBERTH_SESSIONS_KEY_SOURCE": "systemd-credential",
+                    "CREDENTIALS_DIRECTORY": "\(shell.home)/given",
+                ]
+                : ["KEYBERTH_SESSIONS_KEY_FILE": file]
+        ) { $1 }
+        try await shell.run("audit", shell.sandbox.write("STORE_SECRET=\(key)\n", to: "app.env"), "--move")
+            .fails(2, saying: "locked inside itself")
+    }
+
+    @Test func aMisplacedSecretIsNotRepeated() async throws {
+        let (shell, key) = (try Shell(), String(repeating: "5a", count: 32))
+        for member in [#""key": "\#(key)""#, #""keyFile": "\#(key)""#, #""backend": "postgres://u:\#(key)@h/d""#] {
+            let file = try shell.sandbox.write(#"{"sessions": {\#(member)}}"#, to: "own.json")
+            let outcome = try await shell.run("--config", file, "status")
+            #expect(outcome.status == 2 && !outcome.errors.contains(key), "\(outcome.errors)")
+        }
+    }
+
+    @Test(arguments: ["system.posix_acl_access", "system.posix_acl_default"])
+    func aFileKeepsItsOwnACL(_ attribute: String) async throws {
+        let shell = try Shell()
+        let file = try shell.sandbox.write("API_TOKEN=q8Zk2Lw9Xc4Vb7Nm\n", to: "app/app.env")
+        // The user 33 may read, and the group may not.
+        let entries = "[(1, 6, -1), (2, 4, 33), (4, 0, -1), (16, 4, -1), (32, 0, -1)]"
+        let target = attribute.hasSuffix("access") ? file : "\(shell.home)/app"
+        try await shell.script(
+            #"python3 -c "import os, struct; os.setxattr('\#(target)', '\#(attribute)', struct.pack('<I', 2) + b''.join(struct.pack('<HHi', *e) for e in \#(entries)))""#
+        ).succeeds()
+        let show =
+            #"python3 -c "import os; f = '\#(file)'; print(os.stat(f).st_mode, [os.getxattr(f, n) for n in os.listxattr(f)])""#
+        let before = try await shell.script(show).output
+        try await shell.run("audit", file, "--move").succeeds()
+        try await shell.script(show).succeeds(printing: before)
     }
 }

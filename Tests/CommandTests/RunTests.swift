@@ -105,6 +105,7 @@ import Testing
             try await run("--secret", bad).fails(2, saying: "VAR=NAME")
         }
         try await shell.run("run", "echo").fails(2, saying: "Put -- before")
+        try await shell.run("run", "echo", "--version").fails(2, saying: "Put -- before")
         try await shell.run("run", "--").fails(2, saying: "PROGRAM is missing")
         try await shell.run("run", "--", "no-such-program").fails(127, saying: "no-such-program")
         try await shell.run("run", "--", shell.home).fails(126, saying: "cannot be started")

@@ -1,8 +1,9 @@
 import Foundation
-import Keyberth
 import KeyberthHarness
 import KeyberthTestSupport
 import Testing
+
+@testable import Keyberth
 
 /// What a machine may do with the configuration of a store whose data has moved.
 @Suite struct FormerConfigurationTests {
@@ -56,5 +57,79 @@ import Testing
             from: home.load(vault), to: second, plugins: Backend.plugins,
             options: MigrationOptions(includesDeviceOnly: true))
         #expect(await failure { try await Stores.erase(home.load(first), plugins: Backend.plugins) }?.code == .migrated)
+    }
+
+    @Test(arguments: [true, false]) func thatOfATargetErasesNothing(isOccupied: Bool) async throws {
+        let (home, other) = (try await Household(), try await Household())
+        let (source, target) = (try await home.file("vault"), try await home.file("postgres"))
+        try await home.open(source).sessions.save(session("ada"), for: ada)
+        if isOccupied {
+            try await other.open(target).sessions.save(session("bob"), for: bob)
+        } else {
+            try await home.unchecked(target).storage.fence.set(.incoming)
+        }
+        #expect(
+            try await home.sandbox.keyberth("--config", target, "erase", "--yes").errors.contains("Nothing was erased"))
+        #expect(try await home.open(source).sessions.read(ada) == .value(session("ada")))
+        for file in [source, target] {
+            #expect(try await home.sandbox.keyberth("--config", file, "erase", "--yes").status == 0)
+        }
+    }
+
+    @Test func thatOfAFormerKeyErasesNothing() async throws {
+        let home = try await Household()
+        let key = try home.sandbox.write(String(repeating: "7c", count: 32), to: "new.key")
+        let (source, target) = (
+            try await home.file("vault"), try await home.file("vault", with: #""keyFile": "\#(key)""#)
+        )
+        try await home.open(source).sessions.save(session("ada"), for: ada)
+        try await home.migrate(source, to: target)
+        #expect(
+            try await home.sandbox.keyberth("--config", source, "erase", "--yes").errors.contains("Nothing was erased"))
+        #expect(try await home.open(target).sessions.read(ada) == .value(session("ada")))
+        try FileManager.default.removeItem(atPath: key)
+        #expect(try await home.sandbox.keyberth("--config", target, "erase", "--yes").status == 0)
+    }
+
+    @Test func aMigrationThatWasGivenUpIsNotTakenUpAgain() async throws {
+        let home = try await Household()
+        let (first, second) = (try await home.file("postgres"), try await home.file("postgres"))
+        try await home.open(first).sessions.save(session("ada"), for: ada)
+        try await MigrationNote(home.open(first).context).write(source: home.load(first))
+        try await home.open(first).opened.backendRecord.forget()
+        try FileManager.default.removeItem(atPath: "\(home.sandbox.dataFolder)/postgres.places")
+        try await home.unchecked(second).sessions.save(session("bob"), for: bob)
+        let vault = try await home.file("vault")
+        try await home.migrate(vault, to: vault)
+        #expect(try await home.open(vault).sessions.accounts() == [bob])
+    }
+
+    @Test func anotherSchemaIsAnotherStore() async throws {
+        let (home, other) = (try await Household(), try await Household())
+        let file = try await home.file("postgres")
+        var (edited, theirs) = (try home.load(file), try other.load(file))
+        try await PrivatePostgres.shared().query("CREATE SCHEMA second", at: #require(edited.sessions.url))
+        (edited.sessions.options["schema"], theirs.sessions.options["schema"]) = ("second", "second")
+        try await home.open(file).sessions.save(session("ada"), for: ada)
+        try await Stores.open(theirs, plugins: Backend.plugins).sessions.save(session("bob"), for: bob)
+        #expect(await failure { _ = try await Stores.open(edited, plugins: Backend.plugins) }?.code == .configuration)
+        edited.sessions.options["schema"] = "public"
+        #expect(try await Stores.open(edited, plugins: Backend.plugins).sessions.accounts() == [ada])
+    }
+
+    @Test func aPassphraseVaultIsLeftLockedAndCanBeLockedAgain() async throws {
+        let home = try await Household()
+        let (source, target) = (
+            try await home.file("vault", with: #""key": "passphrase""#), try await home.file("postgres")
+        )
+        let phrase = try home.sandbox.write(Backend.passphrase, to: "phrase")
+        try await home.sandbox.keyberth("--config", source, "init", "--passphrase-file", phrase)
+        try await home.open(source).secrets.save(Secret("x"), for: item("bound"))
+        try await home.migrate(source, to: target, includingDeviceOnly: false)
+        #expect(try await home.unchecked(source).lockState() == .beforeFirstUnlock)
+        for (words, state) in [(["unlock", "--passphrase-file", phrase], LockState.unlocked), (["lock"], .locked)] {
+            #expect(try await home.sandbox.start(["--config", source] + words).wait().status == 2)
+            #expect(try await home.unchecked(source).lockState() == state)
+        }
     }
 }

@@ -79,4 +79,18 @@ import Testing
         try await sandbox.keyberth("logout", "ada")
         #expect(try await sandbox.start(export).wait().status == 0)
     }
+
+    @Test func whatIsLeftOutDoesNotMakeAnEmptyExportWorthABackup() async throws {
+        let sandbox = try Sandbox()
+        let words = [
+            "\(sandbox.home.path)/backup.kbx", "--passphrase-file", try sandbox.write("open sesame", to: "phrase"),
+        ]
+        try await sandbox.keyberth("secret", "set", "pin", "--portable", input: "4711")
+        #expect(try await sandbox.start(["export"] + words).wait().status == 0)
+        try await sandbox.keyberth("erase", "--yes")
+        try await sandbox.keyberth("login", "ada", input: #"{"access_token": "access-1"}"#)
+        #expect(try await sandbox.start(["export"] + words).wait().errors.contains("would be empty"))
+        #expect(try await sandbox.start(["import"] + words).wait().status == 0)
+        #expect(try await sandbox.keyberth("secret", "get", "pin").output == "4711")
+    }
 }

@@ -54,6 +54,10 @@ extension [StorePlugin] {
     func plugin(named name: String, at setting: String) throws -> StorePlugin {
         if let match = first(where: { $0.name == name.lowercased() && $0.isBackend }) { return match }
         let hint: String = Text.suggestion(for: name, among: filter(\.isBackend).map(\.name))
+        guard !name.contains(where: ":=".contains) else {
+            // It may hold a password.
+            throw StoreError(.configuration, "\(setting) takes a backend's name. Put a database's address in url.")
+        }
         throw StoreError(
             .configuration,
             "\(setting) names the backend \(Text.quoted(name)), which is not among this program's plugins. \(hint)")

@@ -53,6 +53,13 @@ public struct BackendSettings: Hashable, Sendable, CustomStringConvertible, Cust
         return merged
     }
 
+    /// A setting that was given the key itself would be repeated in errors.
+    static func looksLikeKey(_ text: String) -> Bool { text.count == 64 && text.allSatisfy(\.isHexDigit) }
+
+    func differsInSchema(from other: BackendSettings) -> Bool {
+        location.backend == "postgres" && options["schema"] != other.options["schema"]
+    }
+
     /// What decides which store is opened, without what only applies to the items saved there.
     var location: BackendSettings {
         var copy: BackendSettings = self

@@ -98,7 +98,7 @@ enum ConnectionString {
         return values(of: ["password", "sslpassword"], in: text) + [unescaped(login.drop { $0 != ":" }.dropFirst())]
     }
 
-    private static func unescaped(_ text: Substring) -> String {
+    static func unescaped(_ text: Substring) -> String {
         let parts: [Substring] = text.split(separator: "%", omittingEmptySubsequences: false)
         let escaped: [UInt8] = parts.dropFirst().flatMap {
             (Hex.decode(Array($0.utf8.prefix(2))) ?? []) + $0.utf8.dropFirst(2)

@@ -58,6 +58,7 @@ struct RecordedSettings: Equatable, Sendable {
         let other: BackendSettings = RecordedSettings(current).settings
         guard settings.backend == other.backend else { return false }
         if let known = BuiltInBackend(named: settings.backend), !known.hasURL { return true }
+        if isCurrentForm, settings.differsInSchema(from: other) { return false }
         let hasSameURL: Bool = settings.url == other.url || (!isCurrentForm && settings.url == nil)
         guard isCurrentForm, BuiltInBackend(named: settings.backend) == nil else { return hasSameURL }
         return hasSameURL && settings.options.filter { $0.value != "" } == other.options.filter { $0.value != "" }

@@ -68,7 +68,7 @@ extension BackendSettings {
         backend = variable("\(section)_BACKEND") ?? backend
         for (name, setting) in Self.texts {
             guard let value = variable("\(section)_\(name)") else { continue }
-            guard value.count != 64 || !value.allSatisfy(\.isHexDigit) else {
+            guard !Self.looksLikeKey(value) else {
                 throw StoreError(
                     .configuration,
                     "KEYBERTH_\(section)_\(name) seems to hold a key. Put the key in a file, and name that in KEYBERTH_\(section)_KEY_FILE."

@@ -57,6 +57,10 @@ extension BackendSettings {
         backend = try section.text("backend") ?? backend
         protection = try section.text("protection").map(Protection.init)
         thisDeviceOnly = try section.flag("thisDeviceOnly")
+        for name in ["key", "keyFile", "previousKeyFile", "credential"]
+        where try section.text(name).map(Self.looksLikeKey) == true {
+            throw section.failure(name, "seems to hold a key. Put the key in a file, and name that in keyFile")
+        }
         key = try section.text("key")
         keyFile = try section.path("keyFile")
         previousKeyFile = try section.path("previousKeyFile")

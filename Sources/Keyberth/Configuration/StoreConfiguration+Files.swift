@@ -13,7 +13,7 @@ extension StoreConfiguration {
 
     /// Every file of the user's that opening the stores may take. Its content must not go into those stores.
     package var neededFiles: [String] {
-        providedFiles + inputFiles + databaseFiles
+        providedFiles + credentialFiles + inputFiles + databaseFiles
             + keyringFolders.flatMap { folder in ((try? Folder.names(in: folder)) ?? []).map { "\(folder)/\($0)" } }
     }
 
@@ -29,7 +29,22 @@ extension StoreConfiguration {
         }
         return StoreNeeds(
             files: neededFiles, settings: values.compactMap { $0.map { Secret($0) } },
-            passwords: passwords.compactMap { $0.map { Secret($0) } })
+            passwords: passwords.compactMap { $0.map { Secret($0) } } + providedKeys)
+    }
+
+    private var credentialFiles: [String] {
+        guard let folder = environment["CREDENTIALS_DIRECTORY"], !folder.isEmpty else { return [] }
+        return [sessions, snapshots].map { "\(folder)/\($0.credential ?? "keyberth.key")" }
+    }
+
+    /// Such a file may be made anew at each start, from a variable or a unit.
+    private var providedKeys: [Secret] {
+        let named: [String?] = [sessions, snapshots].flatMap { [$0.keyFile, $0.previousKeyFile] }
+        return (named.compactMap { $0 } + credentialFiles).compactMap { path in
+            guard var bytes = try? OpenFile.reading(path, followingLinks: true)?.read(upTo: 256) else { return nil }
+            defer { Secret.wipe(&bytes) }
+            return Secret(bytes: bytes.drop { $0 <= 0x20 }.prefix { $0 > 0x20 })
+        }.filter { $0.count >= 32 }
     }
 
     private var databases: [BackendSettings] { [sessions, snapshots].filter { $0.location.backend == "postgres" } }

@@ -3,6 +3,7 @@ struct StoreNeeds: Sendable {
     var files: [String] = []
     /// Settings that may be or hold a password.
     var settings: [Secret] = []
+    /// With the keys, as their files spell them.
     var passwords: [Secret] = []
 
     /// Whether `value` is one of the settings, or holds a password as a word of its own or in a URL.
@@ -10,8 +11,9 @@ struct StoreNeeds: Sendable {
         if settings.contains(value) { return true }
         guard !passwords.isEmpty, let text = value.revealText() else { return false }
         let inURL: [String] = ConnectionString.passwords(in: text)
+        let forms: [[UInt8]] = [text, ConnectionString.unescaped(text[...])].map { Array($0.utf8) }
         return passwords.compactMap { $0.revealText() }.contains { password in
-            !password.isEmpty && (inURL.contains(password) || Self.holds(Array(text.utf8), Array(password.utf8)))
+            !password.isEmpty && (inURL.contains(password) || forms.contains { Self.holds($0, Array(password.utf8)) })
         }
     }
 

@@ -80,7 +80,7 @@ struct Examination: Sendable {
             return [
                 Finding(
                     .problem, "file modes", "Other users have access to \(first)\(more).",
-                    remedy: "Run `chmod go= \(loose.prefix(10).joined(separator: " "))`.")
+                    remedy: "Run `chmod go= \(loose.prefix(10).map(Text.shellWord).joined(separator: " "))`.")
             ]
         } catch {
             return [Finding("file modes", error)]

@@ -41,6 +41,12 @@ package enum Text {
             "\"\(printable(String(String.UnicodeScalarView(scalars.prefix(255)))))\(scalars.count > 255 ? "…" : "")\""
     }
 
+    /// A path as one word of a command that the user is told to run.
+    package static func shellWord(_ path: String) -> String {
+        if path.allSatisfy({ $0.isLetter || $0.isNumber || "/._-".contains($0) }) { return path }
+        return "'\(path.split(separator: "'", omittingEmptySubsequences: false).joined(separator: "'\\''"))'"
+    }
+
     /// Converts UTF-8 or UTF-16, with or without a byte-order mark, to plain UTF-8. Returns nil for broken UTF-16.
     package static func utf8(from bytes: [UInt8]) -> [UInt8]? {
         if bytes.starts(with: [0xEF, 0xBB, 0xBF]) { return Array(bytes.dropFirst(3)) }

@@ -17,9 +17,10 @@ extension Command {
             details: "Only secrets saved with --protection whenUnlocked or writableWhenLocked can no longer be read. "
                 + "Sessions and secrets of the default class, afterFirstUnlock, stay readable unless you give --all."
         ) { call in
-            let stores: Stores = try await call.openStoresAsTheyAre()
             let isFull: Bool = call.arguments.has(everything)
-            if isFull { try await stores.lockAll() } else { try await stores.lock() }
+            let (stores, _): (Stores, Void) = try await changingLock(for: call, to: "locked") {
+                if isFull { try await $0.lockAll() } else { try await $0.lock() }
+            }
             if call.wantsJSON {
                 try call.report(JSON(["lockState": .string(try await stores.lockState().description)]))
             } else if !isFull, (try? await stores.lockState()) == .locked {
@@ -56,17 +57,25 @@ extension Command {
         try call.confirm(JSON(["created": .bool(isNew)]), isNew ? "The store is ready." : "There was nothing to make.")
     }
 
-    @Sendable private static func unlock(_ call: Invocation) async throws {
+    /// A migration that is to finish, or to come back, needs its source unlocked. So its lock changes too.
+    private static func changingLock<Value>(
+        for call: Invocation, to state: String, _ change: (Stores) async throws -> Value
+    ) async throws -> (Stores, Value) {
         let configuration: StoreConfiguration = try call.configuration()
         let stores: Stores
         do { stores = try await Stores.open(configuration, plugins: call.plugins) } catch let error as StoreError
             where error.code == .migrated
         {
-            // A migration that is to finish, or to come back, needs this store unlocked.
-            _ = try await unlock(Stores(unchecked: configuration, plugins: call.plugins), for: call)
-            throw StoreError(.migrated, "It is unlocked, for a migration. \(error.message)")
+            _ = try await change(Stores(unchecked: configuration, plugins: call.plugins))
+            throw StoreError(.migrated, "It is \(state). \(error.message)")
         }
-        let reach: UnlockReach = try await unlock(stores, for: call)
+        return (stores, try await change(stores))
+    }
+
+    @Sendable private static func unlock(_ call: Invocation) async throws {
+        let (_, reach): (Stores, UnlockReach) = try await changingLock(for: call, to: "unlocked, for a migration") {
+            try await unlock($0, for: call)
+        }
         try call.report(
             JSON(["lockState": .string(LockState.unlocked.description), "reach": .string(reach.description)]))
     }

@@ -95,7 +95,9 @@ extension Invocation {
         if let inUse = named?.isEmpty == false ? named : standard,
             (try? Folder.resolve(inUse)) != (try? Folder.resolve(file))
         {
-            steps.append("put the new configuration in place: install -D -m 600 \(quoted(file)) \(quoted(inUse))")
+            steps.append(
+                "put the new configuration in place: install -D -m 600 \(Text.shellWord(file)) \(Text.shellWord(inUse))"
+            )
             let moved: StoreConfiguration? = try? StoreConfiguration(
                 parsing: try OpenFile.reading(file, followingLinks: true)?.read(upTo: Limits.configuration) ?? [],
                 at: inUse, app: target.app)
@@ -106,11 +108,6 @@ extension Invocation {
         steps += environment.filter { StoreConfiguration.overridesBackend($0.key) && !$0.value.isEmpty }.keys.sorted()
             .map { "unset \($0)." }
         return steps + ["restart the app and its widgets. The old configuration gets an error, which is no sign-out."]
-    }
-
-    private func quoted(_ path: String) -> String {
-        if path.allSatisfy({ $0.isLetter || $0.isNumber || "/._-".contains($0) }) { return path }
-        return "'\(path.split(separator: "'", omittingEmptySubsequences: false).joined(separator: "'\\''"))'"
     }
 }
 

@@ -48,7 +48,9 @@ package struct Arguments: Sendable {
         self.values = values
         command = Command.all.first { words.starts(with: $0.words) }
         operands = Array(words.dropFirst(command?.words.count ?? 0))
-        if !has(.help), !has(.version) { try check(afterSeparator: rest.count) }
+        // Without the separator, these two may have been meant for the program.
+        let lacksSeparator: Bool = command?.takesProgram == true && operands.count > rest.count
+        if lacksSeparator || (!has(.help) && !has(.version)) { try check(afterSeparator: rest.count) }
     }
 
     func has(_ option: Option) -> Bool { values[option.name] != nil }

@@ -4,6 +4,8 @@ import KeyberthSystem
 
 /// What a folder holds, at any depth, by paths relative to it. Making one blocks.
 struct FolderSurvey: Sendable {
+    private static let badName: StoreError = StoreError(.invalidInput, "Its name is not UTF-8. Rename it.")
+
     private(set) var files: [(name: String, size: Int)] = []
     private(set) var drafts: [String] = []
     /// What has been skipped or has failed already.
@@ -11,9 +13,14 @@ struct FolderSurvey: Sendable {
 
     init(_ folder: String, for call: BlockingCall) throws {
         var waiting: [String] = try Folder.names(in: folder).reversed()
+        var repaired: Set<[UInt8]> = []
         while let name = waiting.popLast() {
             try call.check(waitingFor: "the list of files in \(Text.quoted(folder))")
             do {
+                // Such a name, as it is read, may be that of another file.
+                if name.unicodeScalars.contains("\u{FFFD}"), !repaired.insert(Array(name.utf8)).inserted {
+                    throw Self.badName
+                }
                 waiting += try add(name, at: "\(folder)/\(name)").reversed().map { "\(name)/\($0)" }
             } catch {
                 report.failures.append(try ProtectReport.Failure(name, error))
@@ -25,7 +32,7 @@ struct FolderSurvey: Sendable {
     private mutating func add(_ name: String, at path: String) throws -> [String] {
         guard let status = try FileStatus.of(path) else {
             guard name.unicodeScalars.contains("\u{FFFD}") else { return [] }
-            throw StoreError(.invalidInput, "Its name is not UTF-8. Rename it.")
+            throw Self.badName
         }
         if status.isFolder { return try Folder.names(in: path) }
         if !status.isRegular {

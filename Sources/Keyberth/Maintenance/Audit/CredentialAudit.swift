@@ -115,6 +115,7 @@ public struct CredentialAudit: Sendable, CustomStringConvertible, CustomReflecta
         let draft: AtomicFile = try AtomicFile(path, underLock: false)
         try draft.file.write(try file.rewritten(of: "file"))
         try draft.file.takeOwner(of: status, at: path)
+        try draft.file.takeAccessList(of: path)
         try draft.file.setAccess(mode: status.permissions)
         try draft.file.synchronize()
         guard try FileStatus.of(path) == status else {

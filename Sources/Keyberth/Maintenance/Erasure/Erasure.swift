@@ -21,7 +21,7 @@ struct Erasure {
     }
 
     mutating func run() async throws -> ErasureReport {
-        try await refuseFormerConfiguration()
+        try await stores.checkErasureSparesStoreInUse()
         let folders: [(path: String, names: [OwnFiles])] = [
             (context.dataFolder, OwnFiles.data),
             (context.keyFolder, OwnFiles.keys(backends: stores.plugins.map(\.name))),
@@ -46,27 +46,6 @@ struct Erasure {
             return SkippedItem(path, because: isNamed ? "It was to be kept." : "It is not one of Keyberth's files.")
         }
         return report
-    }
-
-    /// Whoever tidies away a migration's source does not mean to lose its target.
-    private func refuseFormerConfiguration() async throws {
-        guard let recorded = try? await stores.backendRecord.read(),
-            !recorded.namesSameStore(as: context.settings)
-                || (recorded.isCurrentForm && recorded.settings.differsInSchema(from: context.settings))
-        else { return }
-        let fence: MigrationFence.State?
-        do { fence = try await stores.storage.fence.state() } catch let error as StoreError {
-            // A store that has been retired often lacks its key or its server.
-            throw StoreError(
-                error.code,
-                "\(error.message) Nothing was erased, because \(stores.backendRecord.path) names another store as the "
-                    + "one in use. To erase all of the app's data, use the configuration of that one.")
-        }
-        guard case .moved(let backend) = fence else { return }
-        throw StoreError(
-            .migrated,
-            "The data has moved to the backend \(Text.quoted(backend)), so "
-                + "nothing was erased. To erase all of the app's data, use the new configuration.")
     }
 
     private mutating func eraseSecretStores(wasUsed: Bool) async throws {

@@ -49,8 +49,4 @@ extension BackendSettings {
         return location.backend == other.location.backend && url == other.url && keys[0] != keys[1]
             && !differsInSchema(from: other)
     }
-
-    func differsInSchema(from other: BackendSettings) -> Bool {
-        location.backend == "postgres" && options["schema"] != other.options["schema"]
-    }
 }

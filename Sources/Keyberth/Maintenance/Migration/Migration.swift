@@ -25,6 +25,7 @@ struct Migration: Sendable {
             }
             if let ticket { try await tidyUp(with: ticket, &report) }
             try await MigrationNote(source.context).remove()
+            try await lockSource()
             report.wasAlreadyDone = ticket == nil
             return report
         }
@@ -85,6 +86,16 @@ struct Migration: Sendable {
         case .locked: try await Locking(target).lock()
         default: try await Locking(target).lockAll()
         }
+    }
+
+    /// No later lock would reach the source, whose keys open what has stayed behind and every older copy of it.
+    private func lockSource() async throws {
+        let backend: String = source.configuration.sessions.location.backend
+        // The stores of one backend share their lock.
+        guard ![target.configuration.sessions.location, target.snapshotLocation].map(\.backend).contains(backend),
+            let store = source.storage.store as? any PassphraseStore, store.usesPassphrase
+        else { return }
+        try await store.lockAll()
     }
 
     private func ticketOfEarlierRun(to backend: String) async throws -> MigrationTicket? {

@@ -32,9 +32,13 @@ struct MigrationNote: Sendable {
         }
         if let bytes {
             let noted: StoreConfiguration = try StoreConfiguration(parsing: bytes, at: path, app: source.app)
-            source.sessions = try Self.whole(RecordedSettings(read: noted.sessions), beside: source.sessions)
-            source.snapshots = try Self.whole(RecordedSettings(read: noted.snapshots), beside: source.snapshots)
-            return source
+            let named: [BackendSettings] = [RecordedSettings(read: noted.sessions).settings, source.sessions]
+            // If a third store has come into use since, the migration was given up.
+            if try await target.backendRecord.read().map({ named.contains(where: $0.namesSameStore) }) != false {
+                source.sessions = try Self.whole(RecordedSettings(read: noted.sessions), beside: source.sessions)
+                source.snapshots = try Self.whole(RecordedSettings(read: noted.snapshots), beside: source.snapshots)
+                return source
+            }
         }
         guard let former = try await target.formerBackend() else { return nil }
         // Snapshots that follow the sessions' url were in the former database too.

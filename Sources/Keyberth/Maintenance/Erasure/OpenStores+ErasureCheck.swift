@@ -1,0 +1,30 @@
+extension OpenStores {
+    /// Whoever tidies away one side of a migration does not mean to lose the other.
+    func checkErasureSparesStoreInUse() async throws {
+        guard let recorded = try? await backendRecord.read() else { return }
+        let isOtherStore: Bool = !recorded.namesSameStore(as: context.settings)
+        let hasOtherKey: Bool =
+            recorded.isCurrentForm && recorded.settings.changesOnlyKey(to: RecordedSettings(context.settings).settings)
+        guard isOtherStore || hasOtherKey else { return }
+        let fence: MigrationFence.State?
+        do { fence = try await storage.fence.state() } catch let error as StoreError {
+            // A store that has been retired often lacks its key or its server.
+            throw refusal(error.code, after: error.message)
+        }
+        if case .moved(let backend) = fence {
+            throw refusal(.migrated, after: "The data has moved to the backend \(Text.quoted(backend)).")
+        }
+        // An empty one is what an edit of the configuration names. The former store is then meant too.
+        guard isOtherStore, await (try? StoreContents(of: self).wasUsed) == true || fence == .incoming else { return }
+        do { _ = try await conflictingBackend() } catch let error as StoreError {
+            throw refusal(error.code, after: "This store holds data of the app's, and so may another.")
+        }
+    }
+
+    private func refusal(_ code: StoreError.Code, after cause: String) -> StoreError {
+        StoreError(
+            code,
+            "\(cause) Nothing was erased, because \(backendRecord.path) names another store or key as the one in use. "
+                + "To erase all of the app's data, begin with the configuration of that one.")
+    }
+}
