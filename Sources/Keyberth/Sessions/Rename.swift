@@ -22,7 +22,7 @@ struct Rename {
     }
 
     /// Runs `signIn` while no refresh of `seen` does, and no migration. It gets `new`, with the tokens of a refresh that
-    /// has come between, and the issuer if one is known.
+    /// has come between, and the recorded issuer.
     func holding(_ seen: ActiveSession, as new: AuthSession, signIn: (AuthSession, Issuer?) async throws -> Void)
         async throws
     {
@@ -48,9 +48,8 @@ struct Rename {
         guard let now = try await SessionReader(storage).session(of: old), now.generation == seen.generation else {
             throw StoreError(.conflict, "The session to rename has just ended or been replaced. Nothing was changed.")
         }
-        let issuer: Issuer? = try? now.record.readNotes().issuer
         try await signIn(
             now.record.session == seen.record.session ? new : new.updated(by: now.record.session),
-            issuer?.isPresumed == false ? issuer : nil)
+            now.record.readNotes().issuer)
     }
 }

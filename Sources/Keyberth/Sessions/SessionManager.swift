@@ -41,8 +41,8 @@ public final class SessionManager: Sendable {
     /// Starts a new session for the account, in place of any it had. It belongs to the provider `default`,
     /// or to the only one.
     ///
-    /// If `old` is given, that account is signed out, and its snapshots are gone, before the new one is visible.
-    /// If the new session cannot be stored, `old` stays signed in.
+    /// If `old` is given, that account is signed out before the new one is visible. So are its snapshots gone, unless
+    /// this is a rename, which keeps its tokens. If the new session's record cannot be stored, `old` stays signed in.
     public func signIn(_ session: AuthSession, as account: AccountID, replacing old: AccountID? = nil) async throws {
         try await signIn(session, as: account, provider: nil, replacing: old)
     }
@@ -55,6 +55,13 @@ public final class SessionManager: Sendable {
         defer { wakeBackgroundWork() }
         let issuer: Result<Issuer?, any Error> = Result {
             if provider == nil, session.grant == .personal { return nil }
+            // These may be the tokens of a rename that has half happened, whose provider nothing says any more.
+            if provider == nil, old != nil, providers.all.count > 1 {
+                throw StoreError(
+                    .configuration,
+                    "There are several providers, and the account to replace does not have these tokens. Name their provider."
+                )
+            }
             guard let chosen = try providers.chosen(provider) else { return storage.presumedIssuer }
             return chosen.authority.issuer
         }

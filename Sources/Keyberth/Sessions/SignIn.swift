@@ -16,7 +16,7 @@ package struct SignIn {
         try await storage.probe.measure(.saveSession, protection: storage.details.protection) {
             if let old, let renamed = try await Rename(of: old, in: storage).session(keptBy: session) {
                 return try await Rename(of: old, in: storage).holding(renamed, as: session) { latest, recorded in
-                    let origin: Issuer? = try (isIssuerNamed ? nil : recorded) ?? issuer.get()
+                    let origin: Issuer? = isIssuerNamed ? try issuer.get() : recorded
                     try await start(
                         storage.newRecord(of: latest, from: origin), storage.details(for: latest), as: account,
                         from: storage.state(of: account), replacing: other, isRename: true)

@@ -84,6 +84,9 @@ import Testing
         try await manager.signIn(rig.session("a", lifetime: 0), as: rig.bob, replacing: rig.ada)
         try await manager.signIn(rig.session("a", lifetime: 0), as: rig.bob, replacing: rig.bob)
         #expect(try await rig.records(of: rig.bob) == 1)
+        #expect(
+            try await code { try await manager.signIn(rig.session("a", lifetime: 0), as: rig.bob, replacing: rig.ada) }
+                == .configuration)
         #expect(try await manager.accessToken(for: rig.bob) == Secret("from work"))
         await manager.shutdown()
     }
