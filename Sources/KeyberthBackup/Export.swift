@@ -44,7 +44,7 @@ struct Export {
         }
         // An empty store is when the backup is needed most.
         if report.sessions + report.items == 0, draft.replacesLongerExport,
-            try await !(report.skipped.isEmpty ? hasExportedAccount() : false)
+            try await !(report.skipped.isEmpty ? haveExportedAccountsSignedOut() : false)
         {
             throw StoreError(
                 .conflict,
@@ -105,12 +105,14 @@ struct Export {
     }
 
     /// Whether the store is empty because its users have signed out, and not because it is a new one.
-    private func hasExportedAccount() async throws -> Bool {
-        var isFound: Bool = false
+    private func haveExportedAccountsSignedOut() async throws -> Bool {
+        var (isAny, isSignedIn): (Bool, Bool) = (false, false)
         try await storage.inventory.forEachAccountPage { page in
-            isFound = isFound || page.contains { $0.entry?.isExported == true }
+            for entry in page.compactMap(\.entry) where entry.isExported {
+                (isAny, isSignedIn) = (true, isSignedIn || entry.current != nil)
+            }
         }
-        return isFound
+        return isAny && !isSignedIn
     }
 
     private func isErased() async throws -> Bool {

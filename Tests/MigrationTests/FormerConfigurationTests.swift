@@ -76,11 +76,12 @@ import Testing
         }
     }
 
-    @Test func thatOfAFormerKeyErasesNothing() async throws {
-        let home = try await Household()
+    @Test(arguments: ["file", "secret-service"]) func thatOfAFormerKeyErasesNothing(_ former: String) async throws {
+        let home = try await Household(withKeyring: true)
         let key = try home.sandbox.write(String(repeating: "7c", count: 32), to: "new.key")
         let (source, target) = (
-            try await home.file("vault"), try await home.file("vault", with: #""keyFile": "\#(key)""#)
+            try await home.file("vault", with: #""key": "\#(former)""#),
+            try await home.file("vault", with: #""keyFile": "\#(key)""#)
         )
         try await home.open(source).sessions.save(session("ada"), for: ada)
         try await home.migrate(source, to: target)

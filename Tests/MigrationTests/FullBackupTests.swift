@@ -93,4 +93,17 @@ import Testing
         #expect(try await sandbox.start(["import"] + words).wait().status == 0)
         #expect(try await sandbox.keyberth("secret", "get", "pin").output == "4711")
     }
+
+    @Test func aSessionThatHasBecomeDeviceOnlyKeepsItsBackup() async throws {
+        let home = try await Household()
+        let (source, target) = (try await home.file("postgres"), try await home.file("vault"))
+        let export = [
+            "export", "\(home.sandbox.home.path)/backup.kbx", "--passphrase-file",
+            try home.sandbox.write("open sesame", to: "phrase"),
+        ]
+        try await home.open(source).sessions.save(session("ada"), for: ada)
+        #expect(try await home.sandbox.start(["--config", source] + export).wait().status == 0)
+        try await home.migrate(source, to: target)
+        #expect(try await home.sandbox.start(["--config", target] + export).wait().errors.contains("would be empty"))
+    }
 }

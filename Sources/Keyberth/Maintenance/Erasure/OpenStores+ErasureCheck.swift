@@ -6,6 +6,13 @@ extension OpenStores {
         let hasOtherKey: Bool =
             recorded.isCurrentForm && recorded.settings.changesOnlyKey(to: RecordedSettings(context.settings).settings)
         guard isOtherStore || hasOtherKey else { return }
+        // A journal can open without the key.
+        if !isOtherStore,
+            let slot = try? await (storage.store as? any KeySlotStore)?.keySlots().first(where: { !$0.isRecoveryCode }),
+            slot.source == recorded.settings.key ?? "file", slot.source != context.settings.location.key ?? "file"
+        {
+            throw refusal(.configuration, after: "The store is under the key \(Text.quoted(slot.source)).")
+        }
         let fence: MigrationFence.State?
         do { fence = try await storage.fence.state() } catch let error as StoreError {
             // A store that has been retired often lacks its key or its server.
