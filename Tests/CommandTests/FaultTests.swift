@@ -201,4 +201,15 @@ import Testing
         shell.wrapper += ["prlimit", "--memlock=0"]
         try await shell.run("token", "ada", shell.passphrase).succeeds(printing: "access-1\n")
     }
+
+    @Test func aGroupThatIsNotMadeYetLeavesThePassphraseAsItWas() async throws {
+        let shell = try Shell.withPassphrase()
+        try await shell.run("init", shell.passphrase).succeeds()
+        let grown = try shell.sandbox.write(
+            #"{"sessions": {"key": "passphrase"}, "accessGroups": ["G"]}"#, to: "grown.json")
+        let new = try shell.sandbox.write("another phrase", to: "new.txt")
+        try await shell.run("--config", grown, "passphrase", shell.passphrase, "--new-passphrase-file", new).fails(2)
+        try await shell.run("lock", "--all").succeeds()
+        try await shell.run("unlock", shell.passphrase).succeeds()
+    }
 }

@@ -153,7 +153,10 @@ import Testing
 
     @Test func aMisplacedSecretIsNotRepeated() async throws {
         let (shell, key) = (try Shell(), String(repeating: "5a", count: 32))
-        for member in [#""key": "\#(key)""#, #""keyFile": "\#(key)""#, #""backend": "postgres://u:\#(key)@h/d""#] {
+        for member in [
+            #""key": "\#(key)""#, #""key": "a \#(key)""#, #""keyFile": "\#(key)""#,
+            #""backend": "postgres://u:\#(key)@h/d""#,
+        ] {
             let file = try shell.sandbox.write(#"{"sessions": {\#(member)}}"#, to: "own.json")
             let outcome = try await shell.run("--config", file, "status")
             #expect(outcome.status == 2 && !outcome.errors.contains(key), "\(outcome.errors)")

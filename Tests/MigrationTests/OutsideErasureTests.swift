@@ -6,7 +6,7 @@ import Testing
 
 @Suite struct OutsideErasureTests {
     /// Snapshots with a file of their own in the app's data folder.
-    private struct Filed: ErasableSnapshots {
+    private struct Filed: ErasableSnapshotStore {
         let base = InMemorySnapshotStore()
         let path: String
 

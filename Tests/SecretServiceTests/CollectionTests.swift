@@ -133,7 +133,7 @@ struct CollectionTests {
         }
     }
 
-    @Test func aRecoveryCodeOutlastsTheKeyring() async throws {
+    @Test(arguments: [false, true]) func aRecoveryCodeOutlastsTheKeyring(wasUsedSince: Bool) async throws {
         let desktop = try await Desktop()
         let sandbox = desktop.sandbox
         try sandbox.configure(sessions: #"{"backend": "vault", "key": "secret-service"}"#)
@@ -142,6 +142,15 @@ struct CollectionTests {
         desktop.keyring.stop()
         try Folder.remove("\(sandbox.home.path)/data/keyrings/login.keyring")
         try await desktop.keyring.restart(locked: false)
+        if wasUsedSince {
+            let folders = [sandbox.dataFolder, sandbox.keyFolder]
+            for folder in folders { try Folder.move(folder, to: "\(folder).old") }
+            #expect(try await sandbox.keyberth("secret", "set", "b", input: "other").status == 0)
+            for folder in folders {
+                try Folder.remove(folder)
+                try Folder.move("\(folder).old", to: folder)
+            }
+        }
         let outcome = try await sandbox.keyberth("recover", input: code)
         #expect(outcome.status == 0, "\(outcome.errors)")
         #expect(try await sandbox.keyberth("secret", "get", "a").output == "kept")

@@ -89,7 +89,7 @@ import Testing
         let replica = try await fleet.open(fleet.bothKeys)
         try await replica.web().update(cookie) { $0.items = ["boots"] }
         #expect(try await old.web().read(cookie).get()?.content.items == ["boots"])
-        #expect(await replica.examine().contains { $0.message.contains("still under the previous key") })
+        #expect(await replica.examine().contains { $0.message.contains("previous key still opens") })
 
         #expect(try await fleet.start([Products.command, "rekey"], fleet.bothKeys).wait().status == 0)
 
@@ -99,7 +99,7 @@ import Testing
             #expect(try await stores.sessions.read(ada).get() == tokens("1"))
             #expect(try await stores.news() == ["signedIn ada"])
         }
-        #expect(await replica.examine().contains { $0.remedy == "Remove previousKeyFile." })
+        #expect(await replica.examine().contains { $0.message.contains("previous key no longer opens") })
         #expect(await code { try await old.web().read(cookie) } == .wrongKey)
         #expect(await code { try await fleet.open().sessions.read(ada) } == .wrongKey)
     }

@@ -113,7 +113,7 @@ import Testing
         }
         try await stores.secrets.replace(Secret("y"), for: ids[1], options: SecretOptions(expiresAt: clock.now + 9000))
         var forever = SecretOptions()
-        forever.resets = .expiry
+        forever.resets = .expiresAt
         try await stores.secrets.save(Secret("y"), for: ids[2], options: forever)
 
         let manager = SessionManager(stores: stores)

@@ -1,7 +1,7 @@
 import Keyberth
 import KeyberthPluginKit
 
-extension SnapshotFile: ErasableSnapshots {
+extension SnapshotFile: ErasableSnapshotStore {
     var folder: String? { file.folder.path }
 
     /// Removes the snapshots under the write lock, so that no writer puts them back. The erasure of the app's files

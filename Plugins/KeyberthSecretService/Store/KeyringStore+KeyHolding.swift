@@ -23,6 +23,8 @@ extension KeyringStore: KeyHoldingStore {
         try await provider.use(until: deadline) { link in
             let collection: ItemCollection = ItemCollection(
                 path, .unused, under: try finder(on: link, until: deadline).circumstances)
+            // Its private half is lost, and the collection may have a key of its own.
+            try Folder.remove(pendingKey.path)
             try await claim(Keyring(link: link, collection: collection, deadline: deadline))
         }
         return true

@@ -14,7 +14,6 @@ final class Database {
         fileprivate let statement: OpaquePointer
 
         func integer(_ column: Int32) -> Int64 { sqlite3_column_int64(statement, column) }
-        func isNull(_ column: Int32) -> Bool { sqlite3_column_type(statement, column) == SQLITE_NULL }
 
         func blob(_ column: Int32) -> [UInt8] {
             let start: UnsafeRawPointer? = sqlite3_column_blob(statement, column)

@@ -19,7 +19,7 @@ struct StoreNeeds: Sendable {
 
     private static func holds(_ text: [UInt8], _ word: [UInt8]) -> Bool {
         func isBreak(at index: Int) -> Bool {
-            !text.indices.contains(index) || " \t\n\"'=:;&@".utf8.contains(text[index])
+            !text.indices.contains(index) || " \t\n\"'=:;,&@".utf8.contains(text[index])
         }
 
         return text.indices.contains { start in

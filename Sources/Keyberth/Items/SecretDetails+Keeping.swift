@@ -22,7 +22,7 @@ extension SecretDetails {
         if fields.contains(.attributes) { merged.attributes = old.attributes }
         merged.attributes[SecretKind.attribute] = (fields.contains(.kind) ? old : self).attributes[SecretKind.attribute]
         merged.attributes[Self.expiryAttribute] =
-            (fields.contains(.expiry) ? old : self).attributes[Self.expiryAttribute]
+            (fields.contains(.expiresAt) ? old : self).attributes[Self.expiryAttribute]
         merged.requiresPresence = (fields.contains(.requiresPresence) ? old : self).requiresPresence
         merged.attributes[Self.deferredAttribute] = nil
         return merged

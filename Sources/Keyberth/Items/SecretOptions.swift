@@ -28,12 +28,13 @@ public struct SecretOptions: Hashable, Sendable {
         /// The attributes, apart from the kind.
         public static let attributes: Fields = Fields(rawValue: 32)
         /// The expiry.
-        public static let expiry: Fields = Fields(rawValue: 64)
+        public static let expiresAt: Fields = Fields(rawValue: 64)
         /// Whether the user must authenticate for each read.
         public static let requiresPresence: Fields = Fields(rawValue: 128)
         /// Every option.
         public static let all: Fields = [
-            .protection, .thisDeviceOnly, .requiresPassphrase, .kind, .label, .attributes, .expiry, .requiresPresence,
+            .protection, .thisDeviceOnly, .requiresPassphrase, .kind, .label, .attributes, .expiresAt,
+            .requiresPresence,
         ]
     }
 
@@ -89,7 +90,7 @@ public struct SecretOptions: Hashable, Sendable {
         if requiresPassphrase { kept.remove(.requiresPassphrase) }
         if kind != nil || attributes[SecretKind.attribute] != nil { kept.remove(.kind) }
         if label != nil { kept.remove(.label) }
-        if expiresAt != nil || attributes[SecretDetails.expiryAttribute] != nil { kept.remove(.expiry) }
+        if expiresAt != nil || attributes[SecretDetails.expiryAttribute] != nil { kept.remove(.expiresAt) }
         if requiresPresence || attributes[SecretDetails.presenceAttribute] != nil { kept.remove(.requiresPresence) }
         let own: [String] = [SecretKind.attribute, SecretDetails.expiryAttribute, SecretDetails.presenceAttribute]
         if !attributes.keys.allSatisfy(own.contains) { kept.remove(.attributes) }

@@ -51,7 +51,7 @@ package struct OpenStores: Sendable {
         }
 
         self.storage = storage
-        snapshotFolder = (opened.base as? any ErasableSnapshots)?.folder
+        snapshotFolder = (opened.base as? any ErasableSnapshotStore)?.folder
         secrets = items(of: context.group, in: store, fence: storage.fence)
         groups = Dictionary(uniqueKeysWithValues: shared.map { ($0, items(of: $0, in: $1, fence: nil)) })
     }

@@ -5,7 +5,7 @@ import KeyberthPreferences
 extension Command {
     static let preferenceCommands: [Command] = [
         Command(
-            name: "prefs set", operands: ["KEY", "JSON"], options: [suite, group],
+            name: "prefs set", operands: ["KEY", "JSON"], options: [suite, .group],
             summary: "Store a shared preference.",
             details: "Text needs its JSON quotes, as in '\"metric\"'. Preferences are not encrypted."
         ) { call in
@@ -14,7 +14,8 @@ extension Command {
             try call.report(JSON(["key": .string(call.operands[0])]))
         },
         Command(
-            name: "prefs get", operands: ["KEY"], options: [suite, group], summary: "Print a shared preference as JSON."
+            name: "prefs get", operands: ["KEY"], options: [suite, .group],
+            summary: "Print a shared preference as JSON."
         ) { call in
             guard let value = try await preferences(call).values().json(named: call.operands[0]) else {
                 throw StoreError(.missing, "There is no preference \(Text.quoted(call.operands[0])).")
@@ -22,14 +23,14 @@ extension Command {
             try Console.print(String(decoding: value, as: UTF8.self))
         },
         Command(
-            name: "prefs delete", operands: ["KEY"], options: [suite, group],
+            name: "prefs delete", operands: ["KEY"], options: [suite, .group],
             summary: "Remove a shared preference, if there is one."
         ) { call in
             try await preferences(call).update { try $0.set(json: nil, named: call.operands[0]) }
             try call.report(JSON(["key": .string(call.operands[0])]))
         },
         Command(
-            name: "prefs list", options: [suite, group], summary: "List a suite's shared preferences.",
+            name: "prefs list", options: [suite, .group], summary: "List a suite's shared preferences.",
             details: "Each line has a key, a tab and the value as JSON."
         ) { call in
             let values: PreferenceValues = try await preferences(call).values()
@@ -45,12 +46,10 @@ extension Command {
 
     private static let suite: Option = Option(
         name: "--suite", value: "SUITE", help: "The suite. The default is standard.")
-    private static let group: Option = Option(
-        name: "--group", value: "GROUP", help: "A shared access group that the configuration lists.")
 
     private static func preferences(_ call: Invocation) throws -> SharedPreferences {
         try SharedPreferences(
             call.configuration(), suite: call.arguments.value(of: suite) ?? "standard",
-            accessGroup: call.arguments.value(of: group))
+            accessGroup: call.arguments.value(of: .group))
     }
 }

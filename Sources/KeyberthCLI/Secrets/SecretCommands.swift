@@ -69,7 +69,7 @@ extension Command {
     private static let resettable: KeyValuePairs<String, SecretOptions.Fields> = [
         "protection": .protection, "portable": .thisDeviceOnly, "requires-passphrase": .requiresPassphrase,
         "require-presence": .requiresPresence, "label": .label, "kind": .kind, "attributes": .attributes,
-        "expiry": .expiry, "all": .all,
+        "expiry": .expiresAt, "all": .all,
     ]
     private static let reset: Option = Option(
         name: "--reset", value: "OPTION",

@@ -3,10 +3,12 @@ public import Keyberth
 
 /// A token server's answer.
 public struct HTTPTransportResponse: Sendable {
-    let status: Int
+    /// The HTTP status.
+    public let status: Int
     /// By name in lower case. Only those that are read are kept, since a cookie is a secret too.
     let headers: [String: String]
-    let body: Secret
+    /// The body, which may hold tokens.
+    public let body: Secret
 
     /// Makes a response. Of the headers, whose names may be in any letter case, `Date` and `Retry-After` are used.
     public init(status: Int, headers: [String: String] = [:], body: Secret) {

@@ -128,7 +128,8 @@ struct KeySource: Sendable {
                 ["tpm", "portal"].contains(name)
                 ? "The program must pass the plugin .\(name)."
                 : Text.suggestion(for: name, among: builtIn + offered.map(\.name))
-            throw StoreError(.configuration, "There is no key source \(Text.quoted(name)). \(hint)")
+            // The name is not repeated, because it may be a passphrase.
+            throw StoreError(.configuration, "The setting \"key\" names no key source. \(hint)")
         }
         guard !name.utf8.contains(UInt8(ascii: ":")) else {
             throw StoreError(.configuration, "The name of the key source \(Text.quoted(name)) has a colon. Rename it.")

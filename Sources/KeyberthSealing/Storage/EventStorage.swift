@@ -17,8 +17,10 @@ public protocol EventStorage: SealedStorage {
 
 /// One encrypted event in a storage's log.
 public struct StoredEvent: Sendable {
-    let position: Int64
-    let bytes: [UInt8]
+    /// Its number in the log.
+    public let position: Int64
+    /// What was stored.
+    public let bytes: [UInt8]
 
     /// Makes an event from what was stored.
     public init(position: Int64, bytes: [UInt8]) {

@@ -2,6 +2,8 @@
 /// Which rows to fetch: those with the ``ids``, and those that the ``filter`` takes. One that is both may come twice.
 public struct RowQuery: Sendable {
     /// What rows have in common. A storage should find them by an index.
+    ///
+    /// These cases are final. A new way to narrow a query comes as a hint, such as ``RowQuery/kinds``.
     public enum Filter: Sendable {
         /// This service hash.
         case service([UInt8])
@@ -29,8 +31,10 @@ public struct RowQuery: Sendable {
 
 /// The answer to a query.
 public struct RowSet: Sendable {
-    let epoch: Int64?
-    let rows: [SealedRow]
+    /// The header's epoch.
+    public let epoch: Int64?
+    /// The rows that matched.
+    public let rows: [SealedRow]
 
     /// `epoch` is the header's, also when no row matched. It is nil if there is no header.
     public init(epoch: Int64?, rows: [SealedRow]) {

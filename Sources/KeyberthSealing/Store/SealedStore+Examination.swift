@@ -43,9 +43,11 @@ extension SealedStore: ExaminableStore, NamelessCountingStore {
                     Finding(
                         .warning, "keys",
                         isOld
-                            ? "The store is still under the previous key." : "The previous key opens nothing any more.",
+                            ? "The previous key still opens \(storage.name)."
+                            : "The previous key no longer opens \(storage.name).",
                         remedy: isOld
-                            ? "Once every replica has both keys, run `keyberth rekey`." : "Remove previousKeyFile."))
+                            ? "Once every replica has both keys, run `keyberth rekey`."
+                            : "Once that holds for every store, remove previousKeyFile."))
             }
             if keeper.deviceKeyFile != nil,
                 case .failure(let error) = try await keeper.openWithDeviceKey(header.keys.current)

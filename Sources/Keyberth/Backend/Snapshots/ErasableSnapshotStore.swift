@@ -1,6 +1,6 @@
 /// A snapshot store that has more to remove than its snapshots: files or tables.
 /// Erasing the app's data removes the snapshots of any other store one by one.
-public protocol ErasableSnapshots: WidgetSnapshotStore {
+public protocol ErasableSnapshotStore: WidgetSnapshotStore {
     /// The folder of its files, if it has one to itself. What stays there after an erasure is named in the report.
     var folder: String? { get }
 
@@ -8,7 +8,7 @@ public protocol ErasableSnapshots: WidgetSnapshotStore {
     func erase() async throws
 }
 
-extension ErasableSnapshots {
+extension ErasableSnapshotStore {
     /// None.
     public var folder: String? { nil }
 }

@@ -137,7 +137,7 @@ struct Erasure {
         // The open one is wrapped in ways that hide what else it can do.
         let store: any WidgetSnapshotStore = try await open(
             BackendContext(stores.configuration, settings: settings, plugins: stores.plugins))
-        guard let erasable = store as? any ErasableSnapshots else {
+        guard let erasable = store as? any ErasableSnapshotStore else {
             for widget in try await store.widgets() { try await store.remove(widget) }
             return []
         }

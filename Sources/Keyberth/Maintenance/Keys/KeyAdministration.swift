@@ -29,6 +29,8 @@ package struct KeyAdministration: Sendable {
         var unchanged: [any PassphraseStore] = []
         var wrongKey: StoreError?
         for store in passphraseStores {
+            // This throws for one that has yet to be made, before any has changed.
+            _ = try await store.lockState()
             do {
                 try await store.verify(passphrase: old)
                 unchanged.append(store)

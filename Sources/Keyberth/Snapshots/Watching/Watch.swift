@@ -130,8 +130,10 @@ final class Watch: Sendable {
                 if version == 0, outcome != .missing { version = nil }
                 if case .temporarilyUnavailable(let reason) = outcome, !reason.needsUnlock {
                     version = nil
-                    retryLater()
-                    if reason.error.isStall { stall.withLock { $0 = outcome } }
+                    if reason.error.isStall {
+                        stall.withLock { $0 = outcome }
+                        retryLater()
+                    }
                 }
                 deliver(outcome, version: version, of: widget, alsoTo: newcomers)
             } catch {
