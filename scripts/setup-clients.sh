@@ -23,6 +23,11 @@ mkdir -p "$folder/packages" "$folder/bin"
 cd "$folder/packages"
 apt-get download -qq -o APT::Sandbox::User="$(id -un)" cron "$docker" "$kubectl" >&2
 for package in *.deb; do dpkg -x "$package" .; done
+if [ ! -e usr/bin/kubectl ]; then
+    # That package only points to its successor.
+    apt-get download -qq -o APT::Sandbox::User="$(id -un)" kubectl >&2
+    dpkg -x kubectl_*.deb .
+fi
 mv usr/sbin/cron usr/bin/docker usr/bin/kubectl ../bin/
 cd ..
 rm -r packages
