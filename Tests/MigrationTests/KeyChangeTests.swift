@@ -1,4 +1,4 @@
-import Dispatch
+import Foundation
 import Keyberth
 import KeyberthHarness
 import KeyberthTestSupport
@@ -36,6 +36,29 @@ import Testing
         #expect(try await changed.sessions.read(ada).get()?.refreshToken == Secret("refresh-ada-1"))
         #expect(try await changed.storage.fence.state() == nil)
         #expect(await failure { _ = try await running.open().sessions.read(ada) }?.code == .wrongKey)
+    }
+
+    @Test func soIsOneWhoseKeyFileIsLost() async throws {
+        let server = try TokenServer()
+        let running = try await Backend.vault.start(more: server.configuration())
+        let sandbox = running.sandbox
+        try await sandbox.keyberth("login", "ada", input: TokenServer.response("ada", lifetime: 0))
+        let code = try await running.open().addRecoveryCode().code
+        var target = try sandbox.configuration()
+        target.sessions.key = "passphrase"
+
+        server.hold("ada")
+        let refreshing = try sandbox.start(["token", "ada"])
+        try await waitUntil("the refresh") { server.refreshes.count == 1 }
+        try FileManager.default.removeItem(atPath: "\(sandbox.keyFolder)/vault.key")
+        let changed = try await Stores.open(target, plugins: Backend.plugins)
+        let change = Task { try await changed.recover(with: code, passphrase: Secret(Backend.passphrase)) }
+        // A slow server.
+        try await Task.sleep(for: .seconds(2))
+        server.release()
+        #expect(try await refreshing.wait().output == "access-ada-1\n")
+        _ = try await change.value
+        #expect(try await changed.sessions.read(ada).get()?.refreshToken == Secret("refresh-ada-1"))
     }
 
     @Test func aReplicaThatKeepsRunningStartsNoRefreshDuringTheRekey() async throws {

@@ -75,7 +75,8 @@ private final class KeyService: KeyProvider {
         #expect(try await open().answer("pin") == "1234")
         try await Stores.migrate(from: provided, to: filed, plugins: service.plugins)
         #expect(try await Stores.open(filed, plugins: service.plugins).answer("pin") == "1234")
-        #expect(service.keys.withLock { $0.isEmpty })
+        // A backup from before the change needs it.
+        #expect(service.keys.withLock { $0.count } == 1)
     }
 
     @Test func erasingRemovesTheKey() async throws {

@@ -16,7 +16,7 @@ public protocol KeyProvider: Sendable {
     /// and `unreachable`, `timedOut` or `locked` if it may be had later.
     func key(for handle: String, in context: BackendContext) async throws -> Secret
 
-    /// Removes a key that no store needs any more. By default it does nothing.
+    /// Removes the key of a store that is erased, or that could not be made. By default it does nothing.
     func removeKey(for handle: String, in context: BackendContext) async throws
 }
 

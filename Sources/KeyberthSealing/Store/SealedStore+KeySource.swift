@@ -6,19 +6,20 @@ package import Keyberth
 extension SealedStore: KeySourceChangingStore {
     package func takeOver(from other: any SecretStore, options: MigrationOptions) async throws -> Bool {
         guard let old = other as? SealedStore else { return false }
-        let hadSlot: KeyHeader.Slot? = try await withKeysToItself {
-            guard let (stored, header) = try await keeper.header() else { return nil }
+        // The old source keeps its key, which a backup or a copy of the store may still need.
+        try await withKeysToItself {
+            guard let (stored, header) = try await keeper.header() else { return }
             // An interrupted run has changed the slot, and may have begun the rekey.
             if try await opens(header.current, passphrase: options.targetPassphrase) {
                 guard !acceptsPIN || usesPassphrase || options.targetPassphrase == nil else { throw StoreError.noPIN }
-                return nil
+                return
             }
             guard header.next == nil else {
                 throw StoreError(
                     .conflict, "A rekey is unfinished. Run `keyberth rekey` with the old configuration first.")
             }
             try await old.requireUnlockedOrPassphrase()
-            let (root, slot, _): (RootKeys, KeyHeader.Slot, Secret) = try await old.keeper.openSlot(
+            let (root, _, _): (RootKeys, KeyHeader.Slot, Secret) = try await old.keeper.openSlot(
                 of: header.current, passphrase: options.sourcePassphrase)
             let deviceKey: Result<Secret, StoreError> = try await old.keeper.openWithDeviceKey(header.current).map(
                 \.key)
@@ -27,9 +28,7 @@ extension SealedStore: KeySourceChangingStore {
                 under: Keyset(header.current, base: root.keys(.base, deviceKey: nil), deviceKey: deviceKey))
             try await moveUnderOwnSource(
                 root, of: header.current, replacing: stored, deviceKey: deviceKey, passphrase: options.targetPassphrase)
-            return slot
         }
-        if let hadSlot { try await old.keeper.source.removeKey(of: hadSlot) }
         if try await keeper.header() != nil {
             try await unlockAnew(passphrase: options.targetPassphrase)
         } else if let passphrase = options.targetPassphrase, acceptsPIN || usesPassphrase {

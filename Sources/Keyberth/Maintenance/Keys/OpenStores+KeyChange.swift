@@ -15,8 +15,9 @@ extension OpenStores {
         if let old, await old.canBeFenced {
             return try await holdingRefreshes(in: old) { try await takeOver() ? try await finish() : nil }
         }
+        // The old key opens nothing here, but a process that is running still has the keys inside. These locks need none.
+        if storage.indexed?.drainableLocks != nil { try await waitForRefreshes() }
         guard try await takeOver() else { return nil }
-        // The old key opens nothing here, but a replica that is running still has the keys inside.
         return await canBeFenced ? try await holdingRefreshes(in: self, finish) : try await finish()
     }
 
