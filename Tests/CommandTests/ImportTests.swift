@@ -66,7 +66,7 @@ import Testing
         // A rival adds C between the look and the write, when the others are stored already.
         let rival = Interrupted(store: items.store, at: ids[2])
         let raced = SecretItems(
-            defaultService: Sandbox.app, store: rival, defaults: items.defaults, fence: items.fence,
+            defaultService: Sandbox.app, store: rival, defaults: items.defaults, fence: items.fence, isShared: false,
             record: items.record,
             probe: items.probe, timeout: items.timeout, now: items.now, didSaveExpiring: {}, authenticate: nil,
             needs: { StoreNeeds() })

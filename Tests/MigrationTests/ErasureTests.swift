@@ -104,7 +104,7 @@ import Testing
             try await home.migrate(vault, to: last)
         }
         // With no header to name it, the key cannot be told from another vault's.
-        let staying = ["damaged", "lost"].contains(fate) ? 1 : 0
+        let staying = fate == "migrated" ? 0 : 1
         #expect(try await Stores.eraseAndReport(home.load(last), plugins: Backend.plugins).left.count == staying)
         #expect(try await home.heldKeys() == staying)
     }

@@ -24,11 +24,14 @@ let fleetJobs: [String: Job] = [
         var plugins: [StorePlugin] = [.preferences]
         for configuration in configurations {
             let real = try await Stores(
-                unchecked: configuration, plugins: [.preferences, .vault, .secretService, .postgres]
-            ).storage
-            let store = DoomedStore(
-                base: real.store, journal: DoomedJournal(base: real.journal, fuse: fuse), fuse: fuse)
-            plugins.append(StorePlugin(name: configuration.sessions.backend) { _ in store })
+                unchecked: configuration, plugins: [.preferences, .vault, .secretService, .postgres])
+            let journal = DoomedJournal(base: real.storage.journal, fuse: fuse)
+            plugins.append(
+                StorePlugin(name: configuration.sessions.backend) { context in
+                    let isOwn = context.group == configuration.app
+                    let base = isOwn ? real.storage.store : try real.secrets(in: context.group).store
+                    return DoomedStore(base: base, journal: journal, fuse: fuse)
+                })
         }
         try await Stores.migrate(
             from: configurations[0], to: configurations[1], plugins: plugins,

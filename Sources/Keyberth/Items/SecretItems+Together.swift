@@ -36,7 +36,7 @@ extension SecretItems {
             steps.append((item, plan))
         }
         guard !steps.isEmpty else { return }
-        if let fence { try await fence.writing { try await write(steps) } } else { try await write(steps) }
+        try await writing { try await write(steps) }
         if !(store is any VolatileStore) { await record.noteIfAbsent() }
     }
 

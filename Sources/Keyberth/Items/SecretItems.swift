@@ -13,7 +13,9 @@ public struct SecretItems: Sendable {
 
     package let store: any SecretStore
     let defaults: SecretDetails
-    let fence: MigrationFence?
+    /// The app's own, also for a shared group.
+    let fence: MigrationFence
+    let isShared: Bool
     let record: BackendRecord
     let probe: Probe
     let timeout: Duration
@@ -178,15 +180,20 @@ public struct SecretItems: Sendable {
         if record.isFirstSightOfContent(), !(store is any VolatileStore) { await record.noteIfAbsent() }
     }
 
-    private func writing<Value>(_ change: () async throws -> Value) async throws -> Value {
-        guard let fence else { return try await change() }
+    func writing<Value>(_ change: () async throws -> Value) async throws -> Value {
+        if isShared {
+            do { _ = try await fence.state() } catch let error as StoreError where !error.isStall {
+                // A group works without the app's own store, which then cannot be migrated either.
+                return try await change()
+            }
+        }
         return try await fence.writing(change)
     }
 
     private func reading<Value>(keepingIf isLeftBehind: (Value) -> Bool, _ read: () async throws -> Value) async throws
         -> Value
     {
-        guard let fence else { return try await read() }
+        if isShared { return try await read() }
         return try await fence.reading(from: store, keepingIf: isLeftBehind, read)
     }
 

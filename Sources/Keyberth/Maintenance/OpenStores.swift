@@ -42,9 +42,10 @@ package struct OpenStores: Sendable {
             [context] authenticate in { try await authenticate(context) }
         }
 
-        func items(of group: String, in store: any SecretStore, fence: MigrationFence?) -> SecretItems {
+        func items(of group: String, in store: any SecretStore, isShared: Bool) -> SecretItems {
             SecretItems(
-                defaultService: group, store: store, defaults: details, fence: fence, record: storage.backendRecord,
+                defaultService: group, store: store, defaults: details, fence: storage.fence, isShared: isShared,
+                record: storage.backendRecord,
                 probe: probe, timeout: storage.timeout, now: storage.now,
                 didSaveExpiring: { Sweeper(storage).startIfDue() }, authenticate: authenticate,
                 needs: { configuration.needs })
@@ -52,8 +53,8 @@ package struct OpenStores: Sendable {
 
         self.storage = storage
         snapshotFolder = (opened.base as? any ErasableSnapshotStore)?.folder
-        secrets = items(of: context.group, in: store, fence: storage.fence)
-        groups = Dictionary(uniqueKeysWithValues: shared.map { ($0, items(of: $0, in: $1, fence: nil)) })
+        secrets = items(of: context.group, in: store, isShared: false)
+        groups = Dictionary(uniqueKeysWithValues: shared.map { ($0, items(of: $0, in: $1, isShared: true)) })
     }
 
     func close() async -> [PendingWork] {

@@ -59,7 +59,8 @@ public final class SessionManager: Sendable {
             if provider == nil, old != nil, providers.all.count > 1 {
                 throw StoreError(
                     .configuration,
-                    "There are several providers, and the account to replace does not have these tokens. Name their provider."
+                    "There are several providers, and the account to replace does not have these tokens or cannot be read. "
+                        + "Name their provider."
                 )
             }
             guard let chosen = try providers.chosen(provider) else { return storage.presumedIssuer }

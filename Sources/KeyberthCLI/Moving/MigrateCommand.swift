@@ -77,7 +77,12 @@ extension Invocation {
                 let isUnmade: Bool = try await stores.keySlots().isEmpty
                 return try newPassphrase(for: stores, from: .targetPassphraseFile, hadOne: hadOne && isUnmade)
             }
-            if state == .unlocked { return nil }
+            var isOpen: Bool = state == .unlocked
+            // A kill may have left a shared group unmade.
+            for case let store as any PassphraseStore in stores.secretStores where store.usesPassphrase {
+                if try await store.lockState() != .unlocked { isOpen = false }
+            }
+            if isOpen { return nil }
         } catch let error as StoreError where error.code == .notInitialized {
             return try newPassphrase(for: stores, from: .targetPassphraseFile, hadOne: hadOne)
         }

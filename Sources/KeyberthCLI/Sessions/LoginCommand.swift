@@ -49,7 +49,7 @@ extension Command {
             try await manager.signInAsService(account, provider: name)
         case refreshToken.name:
             let session: AuthSession = AuthSession(refreshToken: try readToken("refresh token"))
-            guard try manager.providers.chosen(name) != nil else {
+            guard !manager.providers.all.isEmpty else {
                 throw StoreError(
                     .configuration, "A refresh token is of no use without its provider. Add that to the configuration.")
             }

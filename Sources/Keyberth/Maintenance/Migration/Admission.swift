@@ -40,7 +40,12 @@ struct Admission: Sendable {
         .unsupported,
         "Only the vault and PostgreSQL hold browser sessions. Sign them out, or let them expire and be swept.")
 
-    static let deviceOnly: StoreError = StoreError(
+    /// Once the switch is made, the flag alone would change nothing.
+    static func reasonAfterSwitch(_ refusal: StoreError) -> String {
+        refusal.message + (refusal == deviceOnly ? " Migrate back first, which finds it again." : "")
+    }
+
+    private static let deviceOnly: StoreError = StoreError(
         .unsupported,
         "It is kept to this device only, and the target is shared. "
             + "Allow it to move with --include-device-only (MigrationOptions.includesDeviceOnly).")

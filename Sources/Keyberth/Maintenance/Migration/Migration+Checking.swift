@@ -14,6 +14,7 @@ extension Migration {
         }
         try await checkNothingIsMisfiled()
         try await checkNoMarkWouldBeLost()
+        try await checkSharedGroups()
         // Snapshots move last. A store of theirs that does not open should stop the migration now.
         for stores in [source, target] where source.snapshotLocation != target.snapshotLocation {
             _ = try await stores.snapshots.widgets(after: nil, limit: 1)

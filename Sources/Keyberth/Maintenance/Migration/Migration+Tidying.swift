@@ -92,44 +92,9 @@ extension Migration {
             return SkippedItem(id, because: "It is damaged.")
         }
         if case .failure(let error) = admission.details(of: id, stored.details) {
-            // The switch is behind us, so the flag alone would change nothing.
-            let advice: String = error == Admission.deviceOnly ? " Migrate back first, which finds it again." : ""
-            return SkippedItem(id, because: error.message + advice)
+            return SkippedItem(id, because: Admission.reasonAfterSwitch(error))
         }
         try await source.storage.store.remove(id, expecting: nil)
         return nil
-    }
-
-    /// Adds what the target's groups lack. Other apps use both copies, so nothing is replaced or removed.
-    func copySharedGroups(_ admission: Admission, _ report: inout MigrationReport) async throws {
-        for (name, group) in source.groups.sorted(by: { $0.key < $1.key }) {
-            guard let destination = target.groups[name]?.store else {
-                let reason: String = "The target's configuration does not list it."
-                report.skipped.append(SkippedItem("access group \(Text.quoted(name))", because: reason))
-                continue
-            }
-            for listing in try await group.list() {
-                guard let obstacle = try await add(listing.id, from: group.store, to: destination, admission) else {
-                    report.sharedItems += 1
-                    continue
-                }
-                let item: String = "item \(Text.quoted(listing.id.description)) of the group \(Text.quoted(name))"
-                report.skipped.append(SkippedItem(item, because: obstacle))
-            }
-        }
-    }
-
-    /// Returns what stood in the way, if anything did.
-    private func add(_ id: SecretID, from old: any SecretStore, to new: any SecretStore, _ admission: Admission)
-        async throws -> String?
-    {
-        guard let stored = try await old.intact(id) else { return "It is damaged." }
-        do {
-            let details: SecretDetails = try admission.details(of: id, stored.details).get()
-            try await new.write(stored.value, to: id, details: details, expecting: .absent)
-        } catch let error as StoreError where error.code == .unsupported || error.code == .conflict {
-            if error.code == .unsupported { return error.message }
-        }
-        return try await new.intact(id)?.value == stored.value ? nil : "The target has another value, which was kept."
     }
 }

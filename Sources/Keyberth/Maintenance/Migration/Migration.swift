@@ -18,7 +18,10 @@ struct Migration: Sendable {
         return try await withLock(of: source) {
             var report: MigrationReport = MigrationReport()
             let ticket: MigrationTicket? = try await withLock(of: target) {
-                guard let ticket = try await switchOver(report: &report) else { return nil }
+                guard let ticket = try await switchOver() else { return nil }
+                if try await target.storage.fence.state() == .incoming {
+                    try await copySharedGroups(with: ticket, &report)
+                }
                 try await carryLockOver()
                 try await target.storage.fence.move(from: .incoming, to: nil)
                 return ticket
@@ -32,7 +35,7 @@ struct Migration: Sendable {
     }
 
     /// Brings the source's fence to `moved`. Returns nil if an earlier run left nothing to do.
-    private func switchOver(report: inout MigrationReport) async throws -> MigrationTicket? {
+    private func switchOver() async throws -> MigrationTicket? {
         switch try await source.storage.fence.state(ifDamaged: nil) {
         case .moved(let backend):
             return try await ticketOfEarlierRun(to: backend)
@@ -40,11 +43,11 @@ struct Migration: Sendable {
             throw StoreError(
                 .migrated, "A migration into \(source.configuration.sessions) is unfinished. Run that one again first.")
         case nil, .frozen:
-            return try await copyAndCommit(report: &report)
+            return try await copyAndCommit()
         }
     }
 
-    private func copyAndCommit(report: inout MigrationReport) async throws -> MigrationTicket {
+    private func copyAndCommit() async throws -> MigrationTicket {
         let admission: Admission = Admission(target: target.storage, includesDeviceOnly: options.includesDeviceOnly)
         let ticket: MigrationTicket = MigrationTicket(
             includesDeviceOnly: options.includesDeviceOnly, residents: try await checkBeforeStarting(admission))
@@ -60,12 +63,10 @@ struct Migration: Sendable {
                 source: source.storage, admission: admission, ticket: ticket, progress: progress)
             if let live = try await LiveCopy(mirroring) {
                 try await live.copy()
-                try await copySharedGroups(admission, &report)
                 try await live.catchUpAndFreeze()
             } else {
                 try await fence.set(.frozen)
                 try await mirroring.run()
-                try await copySharedGroups(admission, &report)
             }
             let moved: MigrationFence.State = .moved(to: target.configuration.sessions.location.backend)
             guard try await fence.move(from: .frozen, to: moved) == moved else {

@@ -41,7 +41,8 @@ struct Transaction {
             let kept: JournalEntry? = account.entry == .empty ? nil : account.entry
             if kept == nil, account.before.entry == nil { continue }
             let change: StoreBatch.Entry = StoreBatch.Entry(kept, for: id, expecting: account.before.version)
-            batch.entries.append(change)
+            // A switch's sign-out comes before its sign-in among the events.
+            batch.entries.insert(change, at: kept?.current == nil ? 0 : batch.entries.count)
             states[id]?.entry = kept
             states[id]?.version = kept == nil ? .absent : change.version
         }
