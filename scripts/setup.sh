@@ -68,3 +68,5 @@ echo "Installing with apt-get: ${missing[*]}" >&2
 # One broken third-party source fails the update, though the distribution's own lists have arrived.
 "${as_root[@]}" apt-get update -qq >&2 || echo "apt-get update failed. Trying with the lists there are." >&2
 "${as_root[@]}" apt-get install -y -qq --no-install-recommends -o DPkg::Lock::Timeout=300 "${missing[@]}" >&2
+# Where libkf5wallet-bin brings KWallet 6, that needs the plugins for Qt 6.
+if [[ " $* " == *' test '* ]] && is_installed kwallet6; then EXTRA_PACKAGES=libqca-qt6-plugins "$0" build; fi

@@ -6,6 +6,7 @@ import Synchronization
 /// A KWallet of one's own, with no display, as the Secret Service on a bus of its own.
 package final class PrivateKWallet: Sendable {
     private static let name: String = "org.freedesktop.secrets"
+    private static let program: String = (try? FileStatus.of("/usr/bin/kwalletd6")) == nil ? "kwalletd5" : "kwalletd6"
     private static let wallet: BusValue = .string("kdewallet")
     /// What PAM derives from the user's password.
     private static let passwordHash: BusValue = .bytes(Array(repeating: 0x6B, count: 56))
@@ -44,7 +45,7 @@ package final class PrivateKWallet: Sendable {
         stop()
         let variables: [String: String] = environment.merging(["QT_QPA_PLATFORM": "offscreen"]) { $1 }
         let process: ChildProcess = try await bus.start(
-            ["kwalletd5"], owning: Self.name, environment: home.environment.merging(variables) { $1 })
+            [Self.program], owning: Self.name, environment: home.environment.merging(variables) { $1 })
         daemon.withLock { $0 = process }
         try await process.waitUntilReady("KWallet's own interface") { (try? await tell("wallets")) != nil }
         try await unlock()
@@ -61,7 +62,7 @@ package final class PrivateKWallet: Sendable {
     @discardableResult
     private func tell(_ member: String, _ arguments: BusValue...) async throws -> BusValue {
         try await bus.connect().call(
-            BusCall("/modules/kwalletd5", "org.kde.KWallet", member, arguments: arguments), to: Self.name,
+            BusCall("/modules/\(Self.program)", "org.kde.KWallet", member, arguments: arguments), to: Self.name,
             until: Deadline(after: .seconds(60)))
     }
 }

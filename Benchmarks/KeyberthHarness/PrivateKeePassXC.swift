@@ -59,11 +59,14 @@ package final class PrivateKeePassXC: Sendable {
             "DBUS_SESSION_BUS_ADDRESS": bus.address.text, "QT_QPA_PLATFORM": "offscreen", "TMPDIR": home.path,
         ]
         let process: ChildProcess = try await bus.start(
-            ["keepassxc", "--config", "\(home.path)/keepassxc.ini", "--pw-stdin", database],
-            owning: "org.freedesktop.secrets", environment: home.environment.merging(variables) { $1 },
-            input: Array("\(Self.password)\n".utf8))
+            ["keepassxc", "--config", "\(home.path)/keepassxc.ini"],
+            owning: "org.freedesktop.secrets", environment: home.environment.merging(variables) { $1 })
         daemon.withLock { $0 = process }
-        try await wait(untilLocked: false)
+        // Version 2.7.10 crashes if it opens a database before it has shown its window, as --pw-stdin makes it.
+        try await process.waitUntilReady("KeePassXC's own interface") {
+            (try? await tell(BusCall("/keepassxc", "org.keepassxc.KeePassXC.MainWindow", "lockAllDatabases"))) != nil
+        }
+        try await unlock()
     }
 
     /// The variables to add to the home's, to reach this provider.
