@@ -142,4 +142,21 @@ import Testing
         #expect(error?.message.contains("schemas") == true)
         #expect(try await stores.sessions.read(ada) == .value(session("ada")))
     }
+
+    @Test(arguments: ["file", "passphrase"]) func aDatabaseAtANewAddressCanBeRecovered(to key: String) async throws {
+        let home = try await Household()
+        let stores = try await home.open(home.file("postgres"))
+        try await stores.sessions.save(session("ada"), for: ada)
+        let code = try await stores.addRecoveryCode().code
+        var target = stores.configuration
+        let url = try #require(target.sessions.url)
+        target.sessions.url = url + (url.contains("://") ? (url.contains("?") ? "&" : "?") : " ") + "connect_timeout=59"
+        target.sessions.key = key
+        target.sessions.keyFile =
+            key == "file" ? try home.sandbox.write(String(repeating: "6b", count: 32), to: "fleet.key") : nil
+        let moved = try await Stores.open(target, plugins: Backend.plugins)
+        #expect(await failure { _ = try await moved.sessions.read(ada).get() } != nil)
+        try await moved.recover(with: code, passphrase: key == "file" ? nil : Secret(Backend.passphrase))
+        #expect(try await Stores.open(target, plugins: Backend.plugins).sessions.read(ada) == .value(session("ada")))
+    }
 }

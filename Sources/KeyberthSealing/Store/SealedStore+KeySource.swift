@@ -19,8 +19,8 @@ extension SealedStore: KeySourceChangingStore {
                     .conflict, "A rekey is unfinished. Run `keyberth rekey` with the old configuration first.")
             }
             try await old.requireUnlockedOrPassphrase()
-            let (root, _, _): (RootKeys, KeyHeader.Slot, Secret) = try await old.keeper.openSlot(
-                of: header.current, passphrase: options.sourcePassphrase)
+            let root: RootKeys = try await old.keeper.openSlot(of: header.current, passphrase: options.sourcePassphrase)
+                .root
             let deviceKey: Result<Secret, StoreError> = try await old.keeper.openWithDeviceKey(header.current).map(
                 \.key)
             // The rekey that follows would be refused, with the key already changed.

@@ -38,15 +38,18 @@ extension OpenStores {
         if let old, old.claim == nil { return .forget }
         let refusal: StoreError = backendRecord.mismatch(with: recorded, old?.claim ?? Self.unknownClaim)
         guard recorded.settings.backend == configuration.sessions.location.backend else { throw refusal }
-        do {
-            let new: StoreContents = try await StoreContents(of: self)
-            // The old address may be gone, or its password. A store that has the app's data is then taken for it.
-            guard (try? await old?.matches(new)) ?? new.wasUsed else { throw refusal }
-            return try await adoptUnlessIncoming()
-        } catch let error as StoreError where UnavailableReason(error)?.needsUnlock == true {
-            // It must open in order to be unlocked, and until then it calls nothing missing.
+        let new: StoreContents
+        do { new = try await StoreContents(of: self) } catch let error as StoreError {
+            // It must open in order to be unlocked or recovered, and until then it calls nothing missing.
+            if UnavailableReason(error)?.needsUnlock == true { return nil }
+            guard [.wrongKey, .keyUnavailable, .configuration].contains(error.code),
+                (try? await (storage.store as? any KeySlotStore)?.keySlots())?.contains(where: \.isRecoveryCode) == true
+            else { throw error }
             return nil
         }
+        // The old address may be gone, or its password. A store that has the app's data is then taken for it.
+        guard (try? await old?.matches(new)) ?? new.wasUsed else { throw refusal }
+        return try await adoptUnlessIncoming()
     }
 
     /// The store that was in use before the configured one, if there is any sign of one.
