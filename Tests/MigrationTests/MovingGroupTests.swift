@@ -1,3 +1,4 @@
+import Foundation
 import Keyberth
 import KeyberthHarness
 import KeyberthTestSupport
@@ -53,5 +54,46 @@ import Testing
             home.sandbox.write(Backend.passphrase, to: "phrase"))
         #expect(outcome.status == 0, "\(outcome.errors)")
         #expect(try await home.open(target).secrets(in: "G").read(item("a")).get()?.value == Secret("v"))
+    }
+
+    @Test func aLockDuringTheCopyLeavesTheSourceInUse() async throws {
+        let home = try await Household()
+        let (source, target) = (
+            try await home.file("vault", more: groups), try await home.file("postgres", more: groups)
+        )
+        let old = try await home.open(source)
+        try await old.sessions.save(session("ada"), for: ada)
+        try await old.secrets(in: "G").save(
+            Secret("v"), for: item("a"), options: SecretOptions(protection: .whenUnlocked))
+        let (copying, goOn) = (AsyncStream<Void>.makeStream(), DispatchSemaphore(value: 0))
+        let migration = Task {
+            defer { copying.continuation.finish() }
+            return await failure {
+                try await home.migrate(source, to: target) { _, _ in
+                    copying.continuation.finish()
+                    goOn.wait()
+                    goOn.signal()
+                }
+            }
+        }
+        for await _ in copying.stream {}
+        let locking = await failure { try await old.lock() }
+        goOn.signal()
+        #expect(await migration.value?.code == .locked && locking == nil)
+        #expect(try await home.open(source).sessions.read(ada) == .value(session("ada")))
+        #expect(
+            await failure { _ = try await home.unchecked(target).secrets(in: "G").read(item("a")) }?.code == .migrated)
+    }
+
+    @Test func anExpiredItemOfTheTargetGivesWay() async throws {
+        let home = try await Household()
+        let (source, target) = (
+            try await home.file("vault", more: groups), try await home.file("postgres", more: groups)
+        )
+        try await home.open(source).secrets(in: "G").save(Secret("live"), for: item("a"))
+        try await Household().open(target).secrets(in: "G").save(
+            Secret("old"), for: item("a"), options: SecretOptions(expiresAt: Date(timeIntervalSinceNow: -5)))
+        #expect(try await home.migrate(source, to: target).sharedItems == 1)
+        #expect(try await home.open(target).secrets(in: "G").read(item("a")).get()?.value == Secret("live"))
     }
 }

@@ -193,7 +193,12 @@ public struct SecretItems: Sendable {
     private func reading<Value>(keepingIf isLeftBehind: (Value) -> Bool, _ read: () async throws -> Value) async throws
         -> Value
     {
-        if isShared { return try await read() }
+        if isShared {
+            // Other apps go on using a group that this one has left. One that it has yet to reach may lack its items.
+            let value: Value = try await read()
+            if !isLeftBehind(value), (try? await fence.state()) == .incoming { try await fence.checkReadable() }
+            return value
+        }
         return try await fence.reading(from: store, keepingIf: isLeftBehind, read)
     }
 

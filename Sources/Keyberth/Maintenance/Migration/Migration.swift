@@ -68,6 +68,7 @@ struct Migration: Sendable {
                 try await fence.set(.frozen)
                 try await mirroring.run()
             }
+            try await checkSharedGroupsAreUnlocked()
             let moved: MigrationFence.State = .moved(to: target.configuration.sessions.location.backend)
             guard try await fence.move(from: .frozen, to: moved) == moved else {
                 throw StoreError(.conflict, "The migration lost its lock on the source, and stopped. Run it again.")
