@@ -103,4 +103,10 @@ import Testing
         try await shell.run("credential", "git", "stroe").fails(2, saying: "get, store, erase")
         try await shell.run("credential", "git", "capability").succeeds(printing: "")
     }
+
+    @Test func anAddressTooLongToStoreHasNoCredential() async throws {
+        let request = "protocol=https\\nhost=git.example.com\\npath=\(String(repeating: "p", count: 300))\\n"
+        try await Shell.workstation().script("printf '\(request)' | keyberth --app \(Sandbox.app) credential git get")
+            .succeeds(printing: "")
+    }
 }

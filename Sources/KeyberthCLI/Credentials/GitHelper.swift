@@ -50,6 +50,8 @@ struct GitHelper {
         if let signIn, signIn.origin == request.origin.map(Self.withoutDefaultPort) {
             return try await answer(request, withTokenOf: signIn.account)
         }
+        // Nothing can be stored under so long a name, so git may go on to ask for a password.
+        if action != "store", Text.composed(url).utf8.count > Limits.identifier { return }
         let stores: Stores = try await call.openStoresWithAnyOAuth()
         let items: SecretItems = stores.secrets
         let id: SecretID = try SecretID(service: Self.service, account: url)
