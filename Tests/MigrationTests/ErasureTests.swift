@@ -120,6 +120,23 @@ import Testing
         #expect(report.left.map(\.name) == ["the keyring's items of \"\(Sandbox.app)+keys\""])
     }
 
+    @Test(arguments: [("file", "passphrase"), ("passphrase", "file"), ("file", "secret-service")])
+    func aDatabaseUnderAnotherKeySourceIsNotErased(under key: String, erasedWith wrong: String) async throws {
+        let (home, other) = (try await Household(), try await Household(withKeyring: true))
+        var (live, stray) = (
+            try home.load(try await home.file("postgres")), try other.load(try await other.file("postgres"))
+        )
+        (live.sessions.key, stray.sessions.key, stray.sessions.url) = (key, wrong, live.sessions.url)
+        if key != "file" { live.sessions.keyFile = nil }
+        if wrong != "file" { stray.sessions.keyFile = nil }
+        let stores = try await Stores.open(live, plugins: Backend.plugins)
+        _ = try await stores.initialize(passphrase: key == "file" ? nil : Secret(Backend.passphrase))
+        try await stores.sessions.save(session("ada"), for: ada)
+        #expect(await failure { try await Stores.erase(stray, plugins: Backend.plugins) }?.code == .configuration)
+        #expect(try await stores.sessions.read(ada) == .value(session("ada")))
+        try await Stores.erase(live, plugins: Backend.plugins)
+    }
+
     @Test func aDatabaseThatIsNotErasedKeepsItsKey() async throws {
         let home = try await Household(withKeyring: true)
         let url = try await PrivatePostgres.shared().makeDatabase()

@@ -51,6 +51,17 @@ extension KeyKeeper {
         return try await key != source.key(of: slot, passphrase: nil)
     }
 
+    /// Throws if the store is under another key or key source. A key that is lost, or would take an unlock, passes.
+    func checkIsNotAnothersKey(_ entry: KeyHeader.Entry) async throws {
+        do {
+            if source.needsNoUnlock {
+                _ = try await openSlot(of: entry, passphrase: nil)
+            } else if case let slot = try slot(in: entry), slot.sourceName != source.name {
+                throw mismatch(slot, in: entry)
+            }
+        } catch let error as StoreError where ![.wrongKey, .configuration].contains(error.code) {}
+    }
+
     func slot(in entry: KeyHeader.Entry) throws -> KeyHeader.Slot {
         if let slot = entry.slots.first(where: source.isOfSameKind) { return slot }
         throw entry.sourceSlot.map { mismatch($0, in: entry) }

@@ -101,12 +101,8 @@ extension SealedStore: PassphraseStore, SignallingStore, ErasableStore {
     package func erase() async throws {
         // A header that cannot be read is no reason to stop. At worst its key stays in the keyring.
         let entry: KeyHeader.Entry? = try? await keeper.header()?.keys.current
-        if let entry, keeper.deviceKeyFile == nil, keeper.source.needsNoUnlock {
-            // A key that does not fit a shared store suggests the wrong database, which is not this replica's to empty.
-            do { _ = try await keeper.openSlot(of: entry, passphrase: nil) } catch let error as StoreError
-                where error.code != .wrongKey
-            {}
-        }
+        // A key that does not fit a shared store suggests the wrong database, which is not this replica's to empty.
+        if let entry, keeper.deviceKeyFile == nil { try await keeper.checkIsNotAnothersKey(entry) }
         // A locked keyring refuses here, while everything is still whole.
         if entry != nil { try await keeper.source.keyring?.checkErasable() }
         try await storage.erase()
