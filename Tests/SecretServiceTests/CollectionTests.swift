@@ -88,7 +88,9 @@ struct CollectionTests {
             try await desktop.store.erase()
         } else {
             // The items are still in the other provider, so erasing cannot succeed.
+            let key = try desktop.sandbox.write("", to: "\(desktop.stores.context.keyFolder)/files-secret-service.pub")
             let message = try #require(await failure { try await desktop.store.erase() }).message
+            #expect(message.contains(key))
             for folder in desktop.keyringFolders {
                 #expect(message.contains(folder))
                 try Folder.remove(folder)

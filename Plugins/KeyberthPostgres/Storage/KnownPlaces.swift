@@ -20,6 +20,7 @@ final class KnownPlaces: Sendable {
     /// Whether there were sign-ins from this machine, which release 1.0.0 noted without their place.
     private let hadSessions: Bool
     private let record: String
+    private let filesKey: String
     private let url: String?
     private let last: Mutex<Place?> = Mutex(nil)
     private let isRelocating: Atomic<Bool> = Atomic(false)
@@ -27,6 +28,7 @@ final class KnownPlaces: Sendable {
     init(_ context: BackendContext) {
         path = "\(context.dataFolder)/\(context.holdsOnlySnapshots ? "postgres-snapshots" : "postgres").places"
         store = context.group
+        filesKey = "\(context.keyFolder)/files-postgres.pub"
         (record, url) = ("\(context.dataFolder)/backend.json", context.settings.url)
         hadSessions = !context.holdsOnlySnapshots && (try? FileStatus.of(record)) != nil
     }
@@ -93,7 +95,7 @@ final class KnownPlaces: Sendable {
         StoreError(
             .damaged,
             "The PostgreSQL tables that held \(PlainText.quoted(store)) were dropped, emptied or replaced, or another "
-                + "server answers at their address. Restore them. To start afresh, delete \(path) and \(record), and restart."
+                + "server answers at their address. Restore them. To start afresh, delete \(withKey(path, record)), and restart."
         )
     }
 
@@ -102,7 +104,12 @@ final class KnownPlaces: Sendable {
             .configuration,
             "This machine has used \(PlainText.quoted(store)) in another PostgreSQL database, and this one holds nothing "
                 + "of it. Check the url and the PG* variables, or move the data with `keyberth migrate --to CONFIG`. "
-                + "To start afresh, delete \(path) and restart.")
+                + "To start afresh, delete \(withKey(path)) and restart.")
+    }
+
+    /// Before the first unlock, nothing can tell that the private half of the protected files' key is gone.
+    private func withKey(_ paths: String...) -> String {
+        (paths + ((try? FileStatus.of(filesKey)) == nil ? [] : [filesKey])).joined(separator: " and ")
     }
 }
 #endif

@@ -16,7 +16,7 @@ struct LostCollection: Error {
     }
 
     /// It is `unreachable`, because the collection may come back, and a sign-out's clean-up must wait for it.
-    func error(startAgainWithout folders: [String]) -> StoreError {
+    func error(startAgainWithout paths: [String]) -> StoreError {
         let name: String = note.map { " (\(PlainText.quoted($0.label)) of \(PlainText.printable($0.provider)))" } ?? ""
         let cause: String =
             successor != nil
@@ -25,7 +25,7 @@ struct LostCollection: Error {
         return StoreError(
             .unreachable,
             "The keyring that holds these secrets\(name) \(cause) To give them up and start again in the default "
-                + "keyring, delete \(folders.map(PlainText.printable).joined(separator: " and ")).")
+                + "keyring, delete \(paths.map(PlainText.printable).joined(separator: " and ")).")
     }
 }
 #endif

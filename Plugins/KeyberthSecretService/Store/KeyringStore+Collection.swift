@@ -17,7 +17,10 @@ extension KeyringStore {
         } catch let error as StoreError where error == .keyringLocked {
             throw StoreError(stateWhileClosed.refusal.error.code, error.message)
         } catch let loss as LostCollection {
-            throw loss.error(startAgainWithout: [folder, spareFolder])
+            // While the keyring is locked, nothing can tell that this key's private half is gone.
+            let key: String = "\(context.keyFolder)/files-secret-service.pub"
+            throw loss.error(
+                startAgainWithout: [folder, spareFolder] + ((try? FileStatus.of(key)) == nil ? [] : [key]))
         }
     }
 
