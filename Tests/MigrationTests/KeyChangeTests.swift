@@ -159,4 +159,30 @@ import Testing
         try await moved.recover(with: code, passphrase: key == "file" ? nil : Secret(Backend.passphrase))
         #expect(try await Stores.open(target, plugins: Backend.plugins).sessions.read(ada) == .value(session("ada")))
     }
+
+    @Test func oneDatabaseWithAPassphraseMovesToAnother() async throws {
+        let home = try await Household()
+        var sides = [try home.load(try await home.file("postgres")), try home.load(try await home.file("postgres"))]
+        for side in sides.indices { (sides[side].sessions.key, sides[side].sessions.keyFile) = ("passphrase", nil) }
+        let (stores, phrase) = (try await Stores.open(sides[0], plugins: Backend.plugins), Secret(Backend.passphrase))
+        _ = try await stores.initialize(passphrase: phrase)
+        try await stores.sessions.save(session("ada"), for: ada)
+        let options = MigrationOptions(sourcePassphrase: phrase, targetPassphrase: phrase)
+        #expect(
+            try await Stores.migrate(from: sides[0], to: sides[1], plugins: Backend.plugins, options: options).sessions
+                == 1)
+        #expect(try await Stores.open(sides[1], plugins: Backend.plugins).sessions.read(ada) == .value(session("ada")))
+    }
+
+    @Test func aLeftoverURLDoesNotStopAVaultsChangeOfKey() async throws {
+        let home = try await Household()
+        let key = try home.sandbox.write(String(repeating: "7c", count: 32), to: "new.key")
+        let (source, target) = (
+            try await home.file("vault", with: #""url": "dbname=walks""#),
+            try await home.file("vault", with: #""keyFile": "\#(key)""#)
+        )
+        try await home.open(source).sessions.save(session("ada"), for: ada)
+        try await home.migrate(source, to: target)
+        #expect(try await home.open(target).sessions.read(ada) == .value(session("ada")))
+    }
 }

@@ -96,4 +96,60 @@ import Testing
         #expect(try await home.migrate(source, to: target).sharedItems == 1)
         #expect(try await home.open(target).secrets(in: "G").read(item("a")).get()?.value == Secret("live"))
     }
+
+    @Test func aGroupsErrorLetsNoOlderCopyIn() async throws {
+        let home = try await Household()
+        let live = try home.load(try await home.file("postgres", more: groups))
+        let copy = try home.load(try await home.file("postgres", more: groups))
+        var alone = live
+        alone.accessGroups = []
+        let early = try await Stores.open(alone, plugins: Backend.plugins)
+        try await early.sessions.save(session("bob"), for: bob)
+        _ = try await early.addRecoveryCode()
+        let server = try await PrivatePostgres.shared()
+        try await server.query(server.dump(#require(live.sessions.url)), at: #require(copy.sessions.url))
+        let stores = try await Stores.open(live, plugins: Backend.plugins)
+        try await stores.secrets(in: "G").save(Secret("v"), for: item("a"))
+        try await stores.sessions.remove(bob)
+        #expect(await failure { _ = try await Stores.open(copy, plugins: Backend.plugins) }?.code == .configuration)
+    }
+
+    @Test(arguments: [("vault", "postgres"), ("vault", "secret-service"), ("postgres", "postgres")])
+    func aGroupThatAnotherAppMovedIsNotTheAppsOwnData(from old: String, to new: String) async throws {
+        let home = try await Household(withKeyring: true)
+        let (source, target) = (try await home.file(old, more: groups), try await home.file(new, more: groups))
+        let stores = try await home.open(source)
+        try await stores.secrets.save(Secret("v"), for: item("own"))
+        try await stores.secrets(in: "G").save(Secret("v"), for: item("a"))
+        let others = try [source, target].map { file in
+            let text = try String(contentsOfFile: file, encoding: .utf8).replacing(
+                Sandbox.app, with: "com.example.other")
+            return try home.load(try home.sandbox.write(text, to: "\(file).other"))
+        }
+        try await Stores.migrate(
+            from: others[0], to: others[1], plugins: Backend.plugins,
+            options: MigrationOptions(includesDeviceOnly: true))
+        // As release 1.0.0 leaves the folder, with a database that can no longer be asked.
+        for name in ["backend.json", "backend.none", "postgres.places"] {
+            try? FileManager.default.removeItem(atPath: "\(home.sandbox.dataFolder)/\(name)")
+        }
+        if old == "postgres" {
+            try home.sandbox.write(
+                #"{"backend": "postgres", "url": "host=\#(home.sandbox.home.path)/run"}"#,
+                to: "\(home.sandbox.dataFolder)/backend.json")
+        }
+        #expect(await failure { _ = try await home.open(target) }?.code == .configuration)
+        #expect(try await home.open(source).text("own") == "v")
+    }
+
+    @Test func anAppWithOnlySharedItemsFollowsAFailover() async throws {
+        let home = try await Household()
+        let file = try await home.file("postgres", more: groups)
+        try await home.open(file).secrets(in: "G").save(Secret("v"), for: item("a"))
+        let record = "\(home.sandbox.dataFolder)/backend.json"
+        let text = try String(contentsOfFile: record, encoding: .utf8)
+        try #require(text.contains("/run"))
+        try home.sandbox.write(text.replacing("/run", with: "/gone"), to: record)
+        #expect(try await home.open(file).secrets(in: "G").read(item("a")).get()?.value == Secret("v"))
+    }
 }

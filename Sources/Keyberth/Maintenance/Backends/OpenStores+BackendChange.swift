@@ -38,18 +38,30 @@ extension OpenStores {
         if let old, old.claim == nil { return .forget }
         let refusal: StoreError = backendRecord.mismatch(with: recorded, old?.claim ?? Self.unknownClaim)
         guard recorded.settings.backend == configuration.sessions.location.backend else { throw refusal }
-        let new: StoreContents
-        do { new = try await StoreContents(of: self) } catch let error as StoreError {
-            // It must open in order to be unlocked or recovered, and until then it calls nothing missing.
+        // Other apps fill a shared group, and lock it. So neither its items nor its errors speak for the app's own store.
+        if !groups.isEmpty {
+            let oldOwn: StoreContents? = try await contents(of: recorded, withGroups: false)
+            guard let own = try await contentsUnlessShut(withGroups: false) else { return nil }
+            // The app may keep nothing but shared items. A database that it has used elsewhere has thrown by now.
+            let knowsItsPlace: Bool =
+                recorded.isCurrentForm && BuiltInBackend(named: recorded.settings.backend) != nil
+            guard (try? await oldOwn?.matches(own)) ?? (own.wasUsed || knowsItsPlace) else { throw refusal }
+        }
+        guard let new = try await contentsUnlessShut(withGroups: true) else { return nil }
+        // The old address may be gone, or its password. A store that has the app's data is then taken for it.
+        guard (try? await old?.matches(new)) ?? new.wasUsed else { throw refusal }
+        return try await adoptUnlessIncoming()
+    }
+
+    /// Nil for a store that must open in order to be unlocked or recovered. Until then it calls nothing missing.
+    private func contentsUnlessShut(withGroups: Bool) async throws -> StoreContents? {
+        do { return try await StoreContents(of: self, withGroups: withGroups) } catch let error as StoreError {
             if UnavailableReason(error)?.needsUnlock == true { return nil }
             guard [.wrongKey, .keyUnavailable, .configuration].contains(error.code),
                 (try? await (storage.store as? any KeySlotStore)?.keySlots())?.contains(where: \.isRecoveryCode) == true
             else { throw error }
             return nil
         }
-        // The old address may be gone, or its password. A store that has the app's data is then taken for it.
-        guard (try? await old?.matches(new)) ?? new.wasUsed else { throw refusal }
-        return try await adoptUnlessIncoming()
     }
 
     /// The store that was in use before the configured one, if there is any sign of one.
@@ -57,7 +69,8 @@ extension OpenStores {
         if let recorded = try await backendRecord.read() {
             return recorded.namesSameStore(as: configuration.sessions) ? nil : recorded
         }
-        return try await unrecordedBackendWithData()?.settings
+        if let own = try await unrecordedBackendWithData(withGroups: false) { return own.settings }
+        return groups.isEmpty ? nil : try await unrecordedBackendWithData(withGroups: true)?.settings
     }
 
     static let unknownClaim: String = "cannot be consulted and may hold sessions or items"
@@ -81,10 +94,10 @@ extension OpenStores {
     }
 
     /// Nil if the store cannot be consulted.
-    func contents(of recorded: RecordedSettings) async throws -> StoreContents? {
+    func contents(of recorded: RecordedSettings, withGroups: Bool = true) async throws -> StoreContents? {
         guard let settings = recorded.completed(from: configuration.sessions) else { return nil }
         do {
-            return try await StoreContents(settings, for: self)
+            return try await StoreContents(settings, for: self, withGroups: withGroups)
         } catch {
             try Task.checkCancellation()
             return nil

@@ -4,33 +4,41 @@ extension OpenStores {
     /// Release 1.0.0 wrote no record for items, so the files that its backends leave must tell.
     func checkUnrecordedBackends() async throws -> BackendChange? {
         let configured: String = configuration.sessions.location.backend
-        let isTraced: Bool = try tracedBackends().contains { $0.backend.name == configured }
-        guard let former = try await unrecordedBackendWithData() else {
-            // A database leaves its trace even if it never answers, and could then not be shown to be empty.
-            let isFirstTry: Bool = BuiltInBackend(named: configured)?.hasURL == true && !isTraced
-            return try isFirstTry && !backendRecord.wasForgotten() ? .begin : nil
-        }
-        // Whoever has data in both made the change under that release, and must not be shut out now.
-        if isTraced || BuiltInBackend(named: configured) == nil {
-            do {
-                if try await StoreContents(of: self).claim != nil { return try await adoptUnlessIncoming() }
-            } catch let error as StoreError where UnavailableReason(error) != nil {
-                return nil
+        // Other apps fill a shared group. So the app's own data is looked for first, as if it had no group.
+        for withGroups in groups.isEmpty ? [false] : [false, true] {
+            guard let former = try await unrecordedBackendWithData(withGroups: withGroups) else { continue }
+            // Whoever has data in both made the change under that release, and must not be shut out now.
+            if try isTraced(configured, withGroups: withGroups) || BuiltInBackend(named: configured) == nil {
+                do {
+                    if try await StoreContents(of: self, withGroups: withGroups).claim != nil {
+                        return try await adoptUnlessIncoming()
+                    }
+                } catch let error as StoreError where UnavailableReason(error) != nil {
+                    return nil
+                }
             }
+            if case .moved = try? await storage.fence.state() { try await storage.fence.checkReadable() }
+            throw backendRecord.mismatch(with: former.settings, former.claim, evidence: former.trace)
         }
-        if case .moved = try? await storage.fence.state() { try await storage.fence.checkReadable() }
-        throw backendRecord.mismatch(with: former.settings, former.claim, evidence: former.trace)
+        // A database leaves its trace even if it never answers, and could then not be shown to be empty.
+        let isFirstTry: Bool =
+            try BuiltInBackend(named: configured)?.hasURL == true && !isTraced(configured, withGroups: true)
+        return try isFirstTry && !backendRecord.wasForgotten() ? .begin : nil
     }
 
-    func unrecordedBackendWithData() async throws -> (settings: RecordedSettings, claim: String, trace: String)? {
+    func unrecordedBackendWithData(withGroups: Bool) async throws
+        -> (settings: RecordedSettings, claim: String, trace: String)?
+    {
         if secrets.store is any VolatileStore { return nil }
-        let others: [(backend: BuiltInBackend, trace: String)] = try tracedBackends()
+        let others: [(backend: BuiltInBackend, trace: String)] = try tracedBackends(withGroups: withGroups)
             .filter { $0.backend.name != configuration.sessions.location.backend }
         guard !others.isEmpty, try !backendRecord.wasForgotten() else { return nil }
         for (backend, trace) in others {
             let guesses: [RecordedSettings] = guessedSettings(of: backend)
             var found: (settings: RecordedSettings, contents: StoreContents)?
-            for guess in guesses where found == nil { found = try await contents(of: guess).map { (guess, $0) } }
+            for guess in guesses where found == nil {
+                found = try await contents(of: guess, withGroups: withGroups).map { (guess, $0) }
+            }
             if let found {
                 if !hasMovedHere(found.contents), let claim = found.contents.claim {
                     return (found.settings, claim, trace)
@@ -57,8 +65,12 @@ extension OpenStores {
             }
     }
 
-    private func tracedBackends() throws -> [(backend: BuiltInBackend, trace: String)] {
-        let folders: [String] = try ([nil] + groups.keys.sorted().map(Optional.some)).map {
+    private func isTraced(_ backend: String, withGroups: Bool) throws -> Bool {
+        try tracedBackends(withGroups: withGroups).contains { $0.backend.name == backend }
+    }
+
+    private func tracedBackends(withGroups: Bool) throws -> [(backend: BuiltInBackend, trace: String)] {
+        let folders: [String] = try ([nil] + (withGroups ? groups.keys.sorted() : []).map(Optional.some)).map {
             try BackendContext(configuration, settings: configuration.sessions, plugins: plugins, sharedGroup: $0)
                 .dataFolder
         }

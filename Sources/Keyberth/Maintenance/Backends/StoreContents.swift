@@ -31,9 +31,9 @@ struct StoreContents {
     }
 
     /// Opens and lists the stores that `settings` name.
-    init(_ settings: BackendSettings, for app: OpenStores) async throws {
+    init(_ settings: BackendSettings, for app: OpenStores, withGroups: Bool) async throws {
         var stores: [any SecretStore] = []
-        for group in [nil] + app.groups.keys.sorted().map(Optional.some) {
+        for group in [nil] + (withGroups ? app.groups.keys.sorted() : []).map(Optional.some) {
             let context: BackendContext = try BackendContext(
                 app.configuration, settings: settings, plugins: app.plugins, sharedGroup: group)
             stores.append(try await context.openSecretStore(at: "The record"))
@@ -43,10 +43,9 @@ struct StoreContents {
     }
 
     /// Lists the configured stores.
-    init(of app: OpenStores) async throws {
-        try await self.init(
-            stores: [app.secrets.store] + app.groups.sorted { $0.key < $1.key }.map(\.value.store),
-            journal: app.storage.journal)
+    init(of app: OpenStores, withGroups: Bool = true) async throws {
+        let groups: [any SecretStore] = withGroups ? app.groups.sorted { $0.key < $1.key }.map(\.value.store) : []
+        try await self.init(stores: [app.secrets.store] + groups, journal: app.storage.journal)
     }
 
     /// Whether the store itself shows that the app has used it. A journal in files is not the store's.

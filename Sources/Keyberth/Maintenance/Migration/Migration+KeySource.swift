@@ -46,7 +46,8 @@ extension BackendSettings {
     /// Whether `other` names the same store, and another key for it.
     package func changesOnlyKey(to other: BackendSettings) -> Bool {
         let keys: [[String?]] = [location, other.location].map { [$0.key ?? "file", $0.keyFile, $0.credential] }
-        return location.backend == other.location.backend && url == other.url && keys[0] != keys[1]
+        let hasSameURL: Bool = url == other.url || BuiltInBackend(named: location.backend)?.hasURL == false
+        return location.backend == other.location.backend && hasSameURL && keys[0] != keys[1]
             && !differsInSchema(from: other)
     }
 }

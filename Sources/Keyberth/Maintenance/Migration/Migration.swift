@@ -12,7 +12,10 @@ struct Migration: Sendable {
         try await unlock(source, with: options.sourcePassphrase)
         let keys: KeyAdministration = KeyAdministration(target)
         if keys.acceptsPIN || (keys.usesPassphrase && options.targetPassphrase != nil) {
-            _ = try await keys.initialize(passphrase: options.targetPassphrase)
+            // A new store takes the place that another of its backend has among the unlocked keys.
+            if try await keys.initialize(passphrase: options.targetPassphrase) {
+                try await unlock(source, with: options.sourcePassphrase)
+            }
         }
         try await unlock(target, with: options.targetPassphrase)
         return try await withLock(of: source) {
