@@ -58,9 +58,11 @@ extension Command {
     static func snapshots(_ call: Invocation, showing widget: WidgetID? = nil) async throws
         -> any WidgetSnapshotStore
     {
-        if call.arguments.has(.passphraseFile) { return try await call.openStores().snapshots }
         let configuration: StoreConfiguration = try call.configuration()
-        let store: any WidgetSnapshotStore = try await Stores.openSnapshots(configuration, plugins: call.plugins)
+        let store: any WidgetSnapshotStore =
+            call.arguments.has(.passphraseFile)
+            ? try await call.openStores().snapshots
+            : try await Stores.openSnapshots(configuration, plugins: call.plugins)
         if let widget { await RemoteSignOuts(of: widget, in: store, configuration, plugins: call.plugins)?.follow() }
         return store
     }

@@ -50,12 +50,15 @@ import Testing
         }
     }
 
-    @Test(arguments: ["get", "watch"]) func aMachineWithOnlyAWidgetBlanksItToo(_ verb: String) async throws {
+    @Test(arguments: [("get", false), ("watch", false), ("watch", true)]) func aMachineWithOnlyAWidgetBlanksItToo(
+        _ verb: String, hasPassphrase: Bool
+    ) async throws {
         let running = try await Backend.postgres.start()
         let (here, there) = (running.sandbox, try running.replica())
         try await here.keyberth("login", "ada", input: TokenServer.response("ada"))
         try await here.keyberth("snapshot", "publish", "today", "--account", "ada", input: #""a walk""#)
-        let watcher = verb == "watch" ? try here.start(["snapshot", "watch", "today"]) : nil
+        let flags = hasPassphrase ? ["--passphrase-file", try here.write("open sesame", to: "phrase")] : []
+        let watcher = verb == "watch" ? try here.start(["snapshot", "watch", "today"] + flags) : nil
         try await waitUntil("the first line") { watcher?.output.contains("a walk") != false }
         #expect(try await there.keyberth("logout", "ada").status == 0)
         try await waitUntil("the blanking") {
