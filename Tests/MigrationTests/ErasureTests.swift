@@ -137,6 +137,17 @@ import Testing
         try await Stores.erase(live, plugins: Backend.plugins)
     }
 
+    @Test func aPreviousKeyThatIsGoneExcusesNoWrongKey() async throws {
+        let (home, other) = (try await Household(), try await Household())
+        let live = try await home.file("postgres")
+        try await home.open(live).sessions.save(session("ada"), for: ada)
+        var stray = try other.load(live)
+        stray.sessions.keyFile = try other.sandbox.write(String(repeating: "7c", count: 32), to: "new.key")
+        stray.sessions.previousKeyFile = "\(other.sandbox.home.path)/gone.key"
+        #expect(await failure { try await Stores.erase(stray, plugins: Backend.plugins) }?.code == .wrongKey)
+        #expect(try await home.open(live).sessions.read(ada) == .value(session("ada")))
+    }
+
     @Test func aDatabaseThatIsNotErasedKeepsItsKey() async throws {
         let home = try await Household(withKeyring: true)
         let url = try await PrivatePostgres.shared().makeDatabase()

@@ -24,7 +24,7 @@ extension KeyKeeper {
     }
 
     /// Opens the configured source's slot, and returns the slot's key too.
-    func openSlot(of entry: KeyHeader.Entry, passphrase: Secret?) async throws -> (
+    func openSlot(of entry: KeyHeader.Entry, passphrase: Secret?, needsPreviousKey: Bool = true) async throws -> (
         root: RootKeys, slot: KeyHeader.Slot, key: Secret
     ) {
         let slot: KeyHeader.Slot = try slot(in: entry)
@@ -35,7 +35,8 @@ extension KeyKeeper {
             throw slot.sourceName == source.name ? entry.offeringRecovery(after: error) : mismatch(slot, in: entry)
         }
         if let root = RootKeys(opening: slot, epoch: entry.epoch, with: key) { return (root, slot, key) }
-        if let old = try await source.previousKey(), let root = RootKeys(opening: slot, epoch: entry.epoch, with: old) {
+        let old: Secret? = needsPreviousKey ? try await source.previousKey() : try? await source.previousKey()
+        if let old, let root = RootKeys(opening: slot, epoch: entry.epoch, with: old) {
             return (root, slot, old)
         }
         let remedy: String = source.isPassphrase ? "Try again." : "Use the key that it was made with."
@@ -55,7 +56,7 @@ extension KeyKeeper {
     func checkIsNotAnothersKey(_ entry: KeyHeader.Entry) async throws {
         do {
             if source.needsNoUnlock {
-                _ = try await openSlot(of: entry, passphrase: nil)
+                _ = try await openSlot(of: entry, passphrase: nil, needsPreviousKey: false)
             } else if case let slot = try slot(in: entry), slot.sourceName != source.name {
                 throw mismatch(slot, in: entry)
             }
