@@ -122,7 +122,7 @@ let package: Package = Package(
         tests("OAuthTests", ["KeyberthOAuth"]),
         tests("ProviderTests", ["KeyberthOAuth"]),
         tests("SessionTests", ["KeyberthOAuth", "KeyberthServer", "KeyberthBackup"]),
-        tests("MigrationTests", ["KeyberthBackup", "KeyberthFiles"]),
+        tests("MigrationTests", ["KeyberthBackup", "KeyberthFiles", "KeyberthServer"]),
         tests("CostTests", ["KeyberthBackup", "KeyberthServer"]),
         tests("ServerTests", ["KeyberthServer", "KeyberthBackup"]),
         tests("UpgradeTests"),

@@ -2,6 +2,7 @@ import Foundation
 import Keyberth
 import KeyberthFiles
 import KeyberthHarness
+import KeyberthServer
 import KeyberthSystem
 import KeyberthTestSupport
 import Testing
@@ -146,5 +147,65 @@ import Testing
         await expectRefusal { try await Stores.open(vault, plugins: plugins) }
         _ = try await Stores.open(outside, plugins: plugins)
         #expect(try await Stores.migrate(from: vault, to: vault, plugins: plugins).items == 1)
+    }
+
+    /// Two databases with one passphrase, of which `home` has signed Ada in to the first. It has no key of either.
+    private func lockedDatabases(in home: Household, second: String) async throws -> [StoreConfiguration] {
+        var sides = [try home.load(try await home.file("postgres")), try home.load(try await home.file("postgres"))]
+        for side in sides.indices { (sides[side].sessions.key, sides[side].sessions.keyFile) = ("passphrase", nil) }
+        func makeElsewhere(_ side: StoreConfiguration) async throws {
+            let other = try await Household()
+            var elsewhere = try other.load(try await other.file("vault"))
+            elsewhere.sessions = side.sessions
+            _ = try await Stores.open(elsewhere, plugins: Backend.plugins).initialize(
+                passphrase: Secret(Backend.passphrase))
+        }
+
+        try await makeElsewhere(sides[0])
+        let live = try await Stores.open(sides[0], plugins: Backend.plugins)
+        try await live.unlock(UnlockRequest(passphrase: Secret(Backend.passphrase), reach: .thisProcess))
+        try await live.sessions.save(session("bob"), for: bob)
+        switch second {
+        case "older copy":
+            let server = try await PrivatePostgres.shared()
+            try await server.query(server.dump(#require(sides[0].sessions.url)), at: #require(sides[1].sessions.url))
+        case "empty": try await makeElsewhere(sides[1])
+        default: sides[1].sessions.url = sides[0].sessions.url.map { $0 + "&application_name=other" }
+        }
+        try await live.sessions.remove(bob)
+        try await live.sessions.save(session("ada"), for: ada)
+        return sides
+    }
+
+    @Test(arguments: ["older copy", "empty"], [true, false])
+    func anEditIsCheckedOnceTheStoreIsUnlocked(_ second: String, byAnother: Bool) async throws {
+        let home = try await Household()
+        let edited = try await lockedDatabases(in: home, second: second)[1]
+        let (stores, phrase) = (try await Stores.open(edited, plugins: Backend.plugins), Secret(Backend.passphrase))
+        #expect(await failure { try await stores.sessions.remove(ada) }?.code == .beforeFirstUnlock)
+        if byAnother {
+            try await Stores(unchecked: edited, plugins: Backend.plugins).unlock(UnlockRequest(passphrase: phrase))
+        } else {
+            let request = UnlockRequest(passphrase: phrase, reach: .thisProcess)
+            #expect(await failure { try await stores.unlock(request) }?.code == .configuration)
+        }
+        let browsers = BrowserSessions<Int>(stores, idleTimeout: .seconds(60), lifetime: .seconds(60))
+        let calls: [() async throws -> Void] = [
+            { _ = try await stores.sessions.read(bob) }, { _ = try await stores.sessions.read(ada) },
+            { try await stores.sessions.remove(ada) }, { try await stores.sessions.save(session("bob"), for: bob) },
+            { _ = try await stores.text("pin") }, { try await stores.secrets.save(Secret("v"), for: item("pin")) },
+            { _ = try await browsers.begin(1) },
+        ]
+        for (index, call) in calls.enumerated() { #expect(await failure(of: call)?.code == .configuration, "\(index)") }
+    }
+
+    @Test func anotherSpellingPassesOnceTheStoreIsUnlocked() async throws {
+        let home = try await Household()
+        let stores = try await Stores.open(lockedDatabases(in: home, second: "same")[1], plugins: Backend.plugins)
+        #expect(try await stores.sessions.read(ada) == .temporarilyUnavailable(.beforeFirstUnlock))
+        try await stores.unlock(UnlockRequest(passphrase: Secret(Backend.passphrase), reach: .thisProcess))
+        #expect(try await stores.sessions.read(ada) == .value(session("ada")))
+        #expect(
+            try String(contentsOfFile: "\(home.sandbox.dataFolder)/backend.json", encoding: .utf8).contains("other"))
     }
 }

@@ -152,4 +152,19 @@ import Testing
         try home.sandbox.write(text.replacing("/run", with: "/gone"), to: record)
         #expect(try await home.open(file).secrets(in: "G").read(item("a")).get()?.value == Secret("v"))
     }
+
+    @Test func aGroupsItemsDoNotVouchForAnEmptyStore() async throws {
+        let (home, other) = (try await Household(), try await Household())
+        let (live, empty) = (
+            try await home.file("postgres", more: groups), try await other.file("postgres", more: groups)
+        )
+        try await home.open(live).sessions.save(session("ada"), for: ada)
+        let prepared = try await other.open(empty)
+        _ = try await prepared.initialize()
+        try await prepared.secrets(in: "G").save(Secret("v"), for: item("a"))
+        let record = "\(home.sandbox.dataFolder)/backend.json"
+        try home.sandbox.write(
+            String(contentsOfFile: record, encoding: .utf8).replacing("/run", with: "/gone"), to: record)
+        #expect(await failure { _ = try await home.open(empty) }?.code == .configuration)
+    }
 }

@@ -39,8 +39,14 @@ package struct MigrationFence: Sendable {
 
     let journal: any SessionJournal
     let timeout: Duration
+    /// Whoever asks whether the store is the one to use needs this answer too.
+    let postponedCheck: PostponedCheck = PostponedCheck()
 
-    package func state() async throws -> State? { try Self.state(in: await journal.entry(for: .store)) }
+    package func state() async throws -> State? {
+        let entry: JournalEntry? = try await journal.entry(for: .store)
+        try await postponedCheck.run()
+        return try Self.state(in: entry)
+    }
 
     /// As ``state()``, after lifting a fence that a killed migration has left. Work that skips its turn at a fence asks this.
     func bindingState() async throws -> State? {
@@ -50,7 +56,10 @@ package struct MigrationFence: Sendable {
     }
 
     /// Throws as ``reading(_:)`` would, for a read that brought the store's entry along.
-    static func check(afterReading entry: JournalEntry?) throws { try refuse(state(in: entry)) }
+    func check(afterReading entry: JournalEntry?) async throws {
+        if postponedCheck.isPending { return try await checkReadable() }
+        try Self.refuse(Self.state(in: entry))
+    }
 
     private static func state(in entry: JournalEntry?) throws -> State? {
         guard entry?.isDamaged != true else {

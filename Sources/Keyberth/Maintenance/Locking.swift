@@ -45,6 +45,7 @@ package struct Locking: Sendable {
         try await forEachLockable(optionalGroups: optionalGroups) {
             if try await $0.unlock(request) == .thisProcess { reach = .thisProcess }
         }
+        try await stores.storage.fence.postponedCheck.run(passphrase: request.passphrase)
         await LocalCleanup(stores.storage).finishBriefly()
         try await fileKeys?.checkPublicFileKey(mending: true)
         return reach

@@ -63,6 +63,7 @@ package struct OpenStores: Sendable {
             let unsaved: [PendingWork] = await storage.lifeCycle.close()
             watchers?.finish()
             for case let store as any ClosableStore in secretStores { await store.close() }
+            storage.fence.postponedCheck.set(nil)
             return unsaved
         }.value
     }

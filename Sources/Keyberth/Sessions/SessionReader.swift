@@ -64,6 +64,7 @@ package struct SessionReader: Sendable {
 
     /// The session by the store's shortcut, in the usual case: no refresh is running, and there is no fence.
     private func settledSession(of account: AccountID) async throws -> ActiveSession? {
+        if storage.fence.postponedCheck.isPending { return nil }
         var generation: Generation?
         let outcome: ReadOutcome<StoredSecret>? = try await storage.shortcut?.read(afterEntriesOf: account, and: .store)
         {

@@ -6,22 +6,30 @@ enum BackendChange {
     case forget
     /// None has held any yet.
     case begin
+    /// The configured store cannot say until it is unlocked or recovered. Calls meanwhile get the error.
+    case postpone(StoreError?)
 }
 
 extension OpenStores {
     /// Throws if the configuration names another store than the one that holds the data.
     func checkBackend() async throws {
-        switch try await conflictingBackend() {
-        case nil: return
+        if case .waiting = try await settleBackend(passphrase: nil) { storage.fence.postponedCheck.set(settleBackend) }
+    }
+
+    @Sendable private func settleBackend(passphrase: Secret?) async throws -> PostponedCheck.Outcome {
+        switch try await conflictingBackend(passphrase: passphrase) {
+        case nil: break
+        case .postpone(let obstacle): return .waiting(obstacle)
         case .forget: try await backendRecord.forget()
         case .begin: try? await backendRecord.noteBlank()
         // If the folder cannot be written, the next opening comes to the same answer.
         case .adopt: try? await backendRecord.write()
         }
+        return .passed
     }
 
     /// Nil if the record needs no change. Throws if going on with the configured store would leave data behind.
-    func conflictingBackend() async throws -> BackendChange? {
+    func conflictingBackend(passphrase: Secret? = nil) async throws -> BackendChange? {
         guard let recorded = try await backendRecord.read() else { return try await checkUnrecordedBackends() }
         if recorded.namesSameStore(as: configuration.sessions) {
             let isKeyChanging: Bool =
@@ -30,7 +38,7 @@ extension OpenStores {
         }
         // After a migration, the old configuration is told where its data went.
         if case .moved = try? await storage.fence.state() { try await storage.fence.checkReadable() }
-        let old: StoreContents? = try await contents(of: recorded)
+        let old: StoreContents? = try await contents(of: recorded, passphrase: passphrase)
         if case .moved = old?.fence, await isUnmade {
             throw backendRecord.mismatch(with: recorded, "has moved its data elsewhere, as to another machine")
         }
@@ -39,29 +47,34 @@ extension OpenStores {
         let refusal: StoreError = backendRecord.mismatch(with: recorded, old?.claim ?? Self.unknownClaim)
         guard recorded.settings.backend == configuration.sessions.location.backend else { throw refusal }
         // Other apps fill a shared group, and lock it. So neither its items nor its errors speak for the app's own store.
-        if !groups.isEmpty {
-            let oldOwn: StoreContents? = try await contents(of: recorded, withGroups: false)
-            guard let own = try await contentsUnlessShut(withGroups: false) else { return nil }
-            // The app may keep nothing but shared items. A database that it has used elsewhere has thrown by now.
-            let knowsItsPlace: Bool =
-                recorded.isCurrentForm && BuiltInBackend(named: recorded.settings.backend) != nil
-            guard (try? await oldOwn?.matches(own)) ?? (own.wasUsed || knowsItsPlace) else { throw refusal }
+        let oldOwn: StoreContents? =
+            groups.isEmpty ? old : try await contents(of: recorded, withGroups: false, passphrase: passphrase)
+        let own: StoreContents
+        do { own = try await StoreContents(of: self, withGroups: false) } catch let error as StoreError {
+            guard await isShut(by: error) else { throw error }
+            return .postpone(error)
         }
-        guard let new = try await contentsUnlessShut(withGroups: true) else { return nil }
+        // The app may keep nothing but shared items. A database that lacks a store it has used has thrown by now.
+        let mayHaveOnlyGroups: Bool =
+            !groups.isEmpty && recorded.isCurrentForm && BuiltInBackend(named: recorded.settings.backend) != nil
         // The old address may be gone, or its password. A store that has the app's data is then taken for it.
-        guard (try? await old?.matches(new)) ?? new.wasUsed else { throw refusal }
+        let isPlausible: Bool = mayHaveOnlyGroups && !own.wasUsed ? await isUnmade : own.wasUsed
+        guard (try? await oldOwn?.matches(own)) ?? isPlausible else { throw refusal }
+        if groups.isEmpty { return try await adoptUnlessIncoming() }
+        let all: StoreContents
+        do { all = try await StoreContents(of: self) } catch let error as StoreError {
+            guard await isShut(by: error) else { throw error }
+            return nil
+        }
+        guard (try? await old?.matches(all)) ?? all.wasUsed else { throw refusal }
         return try await adoptUnlessIncoming()
     }
 
-    /// Nil for a store that must open in order to be unlocked or recovered. Until then it calls nothing missing.
-    private func contentsUnlessShut(withGroups: Bool) async throws -> StoreContents? {
-        do { return try await StoreContents(of: self, withGroups: withGroups) } catch let error as StoreError {
-            if UnavailableReason(error)?.needsUnlock == true { return nil }
-            guard [.wrongKey, .keyUnavailable, .configuration].contains(error.code),
-                (try? await (storage.store as? any KeySlotStore)?.keySlots())?.contains(where: \.isRecoveryCode) == true
-            else { throw error }
-            return nil
-        }
+    /// Whether an unlock or a recovery may mend the error. The stores must open for either.
+    private func isShut(by error: StoreError) async -> Bool {
+        if UnavailableReason(error)?.needsUnlock == true { return true }
+        guard [.wrongKey, .keyUnavailable, .configuration].contains(error.code) else { return false }
+        return (try? await (storage.store as? any KeySlotStore)?.keySlots())?.contains(where: \.isRecoveryCode) == true
     }
 
     /// The store that was in use before the configured one, if there is any sign of one.
@@ -94,10 +107,12 @@ extension OpenStores {
     }
 
     /// Nil if the store cannot be consulted.
-    func contents(of recorded: RecordedSettings, withGroups: Bool = true) async throws -> StoreContents? {
+    func contents(of recorded: RecordedSettings, withGroups: Bool = true, passphrase: Secret? = nil) async throws
+        -> StoreContents?
+    {
         guard let settings = recorded.completed(from: configuration.sessions) else { return nil }
         do {
-            return try await StoreContents(settings, for: self, withGroups: withGroups)
+            return try await StoreContents(settings, for: self, withGroups: withGroups, passphrase: passphrase)
         } catch {
             try Task.checkCancellation()
             return nil

@@ -14,7 +14,8 @@ extension OpenStores {
                         return try await adoptUnlessIncoming()
                     }
                 } catch let error as StoreError where UnavailableReason(error) != nil {
-                    return nil
+                    // That release signs out while the store is locked.
+                    return .postpone(nil)
                 }
             }
             if case .moved = try? await storage.fence.state() { try await storage.fence.checkReadable() }

@@ -31,12 +31,18 @@ struct StoreContents {
     }
 
     /// Opens and lists the stores that `settings` name.
-    init(_ settings: BackendSettings, for app: OpenStores, withGroups: Bool) async throws {
+    init(_ settings: BackendSettings, for app: OpenStores, withGroups: Bool, passphrase: Secret?) async throws {
         var stores: [any SecretStore] = []
         for group in [nil] + (withGroups ? app.groups.keys.sorted() : []).map(Optional.some) {
             let context: BackendContext = try BackendContext(
                 app.configuration, settings: settings, plugins: app.plugins, sharedGroup: group)
             stores.append(try await context.openSecretStore(at: "The record"))
+        }
+        // A PIN is not tried, since its device counts the wrong ones.
+        if let passphrase, settings.location.key == "passphrase" {
+            for case let store as any PassphraseStore in stores {
+                _ = try? await store.unlock(UnlockRequest(passphrase: passphrase, reach: .thisProcess))
+            }
         }
         let own: BackendContext = try BackendContext(app.configuration, settings: settings, plugins: app.plugins)
         try await self.init(stores: stores, journal: own.journal(of: stores[0]))

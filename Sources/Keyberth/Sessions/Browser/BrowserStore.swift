@@ -34,7 +34,7 @@ package struct BrowserStore: Sendable {
         while true {
             let (outcome, fence): (ReadOutcome<StoredSecret>, JournalEntry?) = try await store.read(
                 id, andEntryOf: .store)
-            try MigrationFence.check(afterReading: fence)
+            try await storage.fence.check(afterReading: fence)
             guard let stored = try outcome.get() else { return nil }
             let record: BrowserRecord = try BrowserRecord(id, stored: stored.details, version: stored.version)
             guard hasExpired(record) else { return Session(record: record, content: stored.value) }

@@ -6,6 +6,8 @@ extension SessionStorage {
 
     /// The account's state in a store that has batches. Reading it first saves a use case its other reads.
     func state(of account: AccountID) async throws -> AccountState? {
+        // Without it, a use case asks the fence.
+        if fence.postponedCheck.isPending { return nil }
         do { return try await batching?.state(of: account) } catch let error as StoreError where error.code == .damaged
         {
             return nil
