@@ -208,4 +208,62 @@ import Testing
         #expect(
             try String(contentsOfFile: "\(home.sandbox.dataFolder)/backend.json", encoding: .utf8).contains("other"))
     }
+
+    @Test func aRefusedUnlockLetsNoLaterProcessIn() async throws {
+        let (home, other) = (try await Household(), try await Household())
+        let sides = try await lockedDatabases(in: home, second: "empty")
+        let request = UnlockRequest(passphrase: Secret(Backend.passphrase))
+        var elsewhere = try other.load(try await other.file("vault"))
+        elsewhere.sessions = sides[1].sessions
+        let staging = try await Stores.open(elsewhere, plugins: Backend.plugins)
+        try await staging.unlock(request)
+        try await staging.sessions.save(session("bob"), for: bob)
+        let vault = try home.load(try await home.file("vault"))
+        let options = MigrationOptions(sourcePassphrase: request.passphrase)
+        let move = await failure {
+            try await Stores.migrate(from: sides[1], to: vault, plugins: Backend.plugins, options: options)
+        }
+        #expect(move?.code == .configuration)
+        #expect(
+            await failure { try await Stores.open(sides[1], plugins: Backend.plugins).unlock(request) }?.code
+                == .configuration)
+        await expectRefusal { try await Stores.open(sides[1], plugins: Backend.plugins) }
+        #expect(try await staging.sessions.read(bob) == .value(session("bob")))
+    }
+
+    @Test(arguments: ["file", "passphrase"]) func aRecoveredCopyIsNotTakenForTheStoreInUse(_ key: String) async throws {
+        let home = try await Household()
+        let live = try await home.open(home.file("postgres"))
+        var copy = try home.load(try await home.file("postgres"))
+        copy.sessions.key = key
+        copy.sessions.keyFile =
+            key == "file" ? try home.sandbox.write(String(repeating: "6b", count: 32), to: "drill.key") : nil
+        try await live.sessions.save(session("bob"), for: bob)
+        let code = try await live.addRecoveryCode().code
+        let server = try await PrivatePostgres.shared()
+        try await server.query(server.dump(#require(live.configuration.sessions.url)), at: #require(copy.sessions.url))
+        try await live.sessions.remove(bob)
+        try await live.sessions.save(session("ada"), for: ada)
+        let drill = try await Stores.open(copy, plugins: Backend.plugins)
+        let phrase = key == "file" ? nil : Secret(Backend.passphrase)
+        #expect(await failure { try await drill.recover(with: code, passphrase: phrase) }?.code == .configuration)
+        await expectRefusal { try await Stores.open(copy, plugins: Backend.plugins) }
+        #expect(
+            try await Stores.open(live.configuration, plugins: Backend.plugins).sessions.read(ada)
+                == .value(session("ada")))
+    }
+
+    @Test func aForgottenPassphraseIsReplacedUnderAnotherSpelling() async throws {
+        let home = try await Household()
+        let sides = try await lockedDatabases(in: home, second: "same")
+        let (old, new) = (Secret(Backend.passphrase), Secret("another passphrase"))
+        let other = try await Household()
+        var elsewhere = try other.load(try await other.file("vault"))
+        elsewhere.sessions = sides[0].sessions
+        let code = try await Stores.open(elsewhere, plugins: Backend.plugins).addRecoveryCode(passphrase: old).code
+        try await Stores.open(sides[1], plugins: Backend.plugins).recover(with: code, passphrase: new)
+        let stores = try await Stores.open(sides[1], plugins: Backend.plugins)
+        try await stores.unlock(UnlockRequest(passphrase: new, reach: .thisProcess))
+        #expect(try await stores.sessions.read(ada) == .value(session("ada")))
+    }
 }

@@ -17,6 +17,7 @@ final class PostponedCheck: Sendable {
     @TaskLocal private static var isRunning: Bool = false
 
     private let check: Mutex<Check?> = Mutex(nil)
+    private let offered: Mutex<Secret?> = Mutex(nil)
     private let hasCheck: Atomic<Bool> = Atomic(false)
 
     var isPending: Bool { hasCheck.load(ordering: .acquiring) }
@@ -28,14 +29,24 @@ final class PostponedCheck: Sendable {
         }
     }
 
+    /// Runs an unlock or a recovery, and then the check. Other calls may get to the check first, so all have the passphrase.
+    func run<Value>(offering passphrase: Secret?, after opening: () async throws -> Value) async throws -> Value {
+        guard isPending else { return try await opening() }
+        offered.withLock { $0 = passphrase }
+        defer { offered.withLock { $0 = nil } }
+        let value: Value = try await opening()
+        try await run()
+        return value
+    }
+
     /// Throws if the store is not the one in use, or may not be.
-    func run(passphrase: Secret? = nil) async throws {
+    func run() async throws {
         guard isPending, !Self.isRunning, let pending = check.withLock({ $0 }) else { return }
         let outcome: Outcome
         do {
-            outcome = try await Self.$isRunning.withValue(true) { try await pending(passphrase) }
+            outcome = try await Self.$isRunning.withValue(true) { try await pending(offered.withLock { $0 }) }
         } catch let refusal as StoreError where refusal.code == .configuration {
-            // A later try may lack the passphrase, and take the former store for one that is gone.
+            // A later try may lack the passphrase, or find the former store gone.
             set { _ in throw refusal }
             throw refusal
         }

@@ -38,14 +38,18 @@ package struct Locking: Sendable {
     }
 
     /// One of the `optionalGroups` that stays locked is only a warning.
-    func unlock(_ request: UnlockRequest, fileKeys: (any FileKeyChecking)?, optionalGroups: Set<String> = [])
-        async throws -> UnlockReach
-    {
+    /// The lock of a store with no passphrase can only be lifted for all processes, which `sparesOthers` forbids.
+    func unlock(
+        _ request: UnlockRequest, fileKeys: (any FileKeyChecking)?, optionalGroups: Set<String> = [],
+        sparesOthers: Bool = false
+    ) async throws -> UnlockReach {
         var reach: UnlockReach = .allProcesses
-        try await forEachLockable(optionalGroups: optionalGroups) {
-            if try await $0.unlock(request) == .thisProcess { reach = .thisProcess }
+        try await stores.storage.fence.postponedCheck.run(offering: request.passphrase) {
+            try await forEachLockable(optionalGroups: optionalGroups) {
+                if sparesOthers, try await !Self.takesPassphrase($0) { return }
+                if try await $0.unlock(request) == .thisProcess { reach = .thisProcess }
+            }
         }
-        try await stores.storage.fence.postponedCheck.run(passphrase: request.passphrase)
         await LocalCleanup(stores.storage).finishBriefly()
         try await fileKeys?.checkPublicFileKey(mending: true)
         return reach
@@ -58,6 +62,13 @@ package struct Locking: Sendable {
         throw StoreError(
             state.refusal.error.code,
             "The backend \(stores.configuration.sessions) is locked. Unlock it, or give its passphrase.")
+    }
+
+    private static func takesPassphrase(_ store: any LockableStore) async throws -> Bool {
+        guard let store = store as? any PassphraseStore else { return false }
+        // Only its header tells whether a store has a PIN.
+        if store.acceptsPIN { _ = try await store.lockState() }
+        return store.usesPassphrase
     }
 
     /// A lock travels through the data folder, and a sandbox may show an empty home in place of the user's.

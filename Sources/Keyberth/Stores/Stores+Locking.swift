@@ -26,6 +26,6 @@ extension Stores {
     package func unlockThisProcess(with passphrase: Secret, needing group: String?) async throws {
         _ = try await Locking(opened).unlock(
             UnlockRequest(passphrase: passphrase, reach: .thisProcess), fileKeys: self as? any FileKeyChecking,
-            optionalGroups: Set(opened.groups.keys.filter { $0 != group }))
+            optionalGroups: Set(opened.groups.keys.filter { $0 != group }), sparesOthers: true)
     }
 }

@@ -38,7 +38,8 @@ extension OpenStores {
         }
         // After a migration, the old configuration is told where its data went.
         if case .moved = try? await storage.fence.state() { try await storage.fence.checkReadable() }
-        let old: StoreContents? = try await contents(of: recorded, passphrase: passphrase)
+        let former: FormerStore = try await consult(recorded, passphrase: passphrase)
+        let old: StoreContents? = former.contents
         if case .moved = old?.fence, await isUnmade {
             throw backendRecord.mismatch(with: recorded, "has moved its data elsewhere, as to another machine")
         }
@@ -47,19 +48,24 @@ extension OpenStores {
         let refusal: StoreError = backendRecord.mismatch(with: recorded, old?.claim ?? Self.unknownClaim)
         guard recorded.settings.backend == configuration.sessions.location.backend else { throw refusal }
         // Other apps fill a shared group, and lock it. So neither its items nor its errors speak for the app's own store.
-        let oldOwn: StoreContents? =
-            groups.isEmpty ? old : try await contents(of: recorded, withGroups: false, passphrase: passphrase)
+        let oldOwn: FormerStore =
+            groups.isEmpty ? former : try await consult(recorded, withGroups: false, passphrase: passphrase)
         let own: StoreContents
         do { own = try await StoreContents(of: self, withGroups: false) } catch let error as StoreError {
             guard await isShut(by: error) else { throw error }
             return .postpone(error)
+        }
+        if oldOwn.isLocked {
+            // It is not gone, and it has other keys, unless an unlock has come between the two listings.
+            if try await consult(recorded, withGroups: false, passphrase: passphrase).isLocked { throw refusal }
+            return try await conflictingBackend(passphrase: passphrase)
         }
         // The app may keep nothing but shared items. A database that lacks a store it has used has thrown by now.
         let mayHaveOnlyGroups: Bool =
             !groups.isEmpty && recorded.isCurrentForm && BuiltInBackend(named: recorded.settings.backend) != nil
         // The old address may be gone, or its password. A store that has the app's data is then taken for it.
         let isPlausible: Bool = mayHaveOnlyGroups && !own.wasUsed ? await isUnmade : own.wasUsed
-        guard (try? await oldOwn?.matches(own)) ?? isPlausible else { throw refusal }
+        guard (try? await oldOwn.contents?.matches(own)) ?? isPlausible else { throw refusal }
         if groups.isEmpty { return try await adoptUnlessIncoming() }
         let all: StoreContents
         do { all = try await StoreContents(of: self) } catch let error as StoreError {
@@ -106,16 +112,18 @@ extension OpenStores {
         }
     }
 
-    /// Nil if the store cannot be consulted.
-    func contents(of recorded: RecordedSettings, withGroups: Bool = true, passphrase: Secret? = nil) async throws
-        -> StoreContents?
+    /// The contents are nil if the store cannot be consulted.
+    typealias FormerStore = (contents: StoreContents?, isLocked: Bool)
+
+    func consult(_ recorded: RecordedSettings, withGroups: Bool = true, passphrase: Secret? = nil) async throws
+        -> FormerStore
     {
-        guard let settings = recorded.completed(from: configuration.sessions) else { return nil }
+        guard let settings = recorded.completed(from: configuration.sessions) else { return (nil, false) }
         do {
-            return try await StoreContents(settings, for: self, withGroups: withGroups, passphrase: passphrase)
+            return (try await StoreContents(settings, for: self, withGroups: withGroups, passphrase: passphrase), false)
         } catch {
             try Task.checkCancellation()
-            return nil
+            return (nil, (error as? StoreError).flatMap(UnavailableReason.init)?.needsUnlock == true)
         }
     }
 }

@@ -38,7 +38,7 @@ extension OpenStores {
             let guesses: [RecordedSettings] = guessedSettings(of: backend)
             var found: (settings: RecordedSettings, contents: StoreContents)?
             for guess in guesses where found == nil {
-                found = try await contents(of: guess, withGroups: withGroups).map { (guess, $0) }
+                found = try await consult(guess, withGroups: withGroups).contents.map { (guess, $0) }
             }
             if let found {
                 if !hasMovedHere(found.contents), let claim = found.contents.claim {

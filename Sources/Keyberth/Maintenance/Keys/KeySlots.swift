@@ -103,17 +103,19 @@ package struct KeySlots: Sendable {
         let (opened, others): ([any KeySlotStore], Int) = try await opened(by: code)
         var total: RekeyReport = RekeyReport(rekeyed: 0, damaged: 0)
         let former: OpenStores? = await stores.underFormerKey()
-        for (index, store) in opened.enumerated() {
-            // The store of the sessions comes first.
-            let report: RekeyReport? = try await stores.changeKey(
-                of: store, from: index == 0 ? former : nil, passphrase: passphrase, progress: progress
-            ) {
-                try await store.takeOver(withRecoveryCode: code, passphrase: passphrase)
-                return true
+        try await stores.storage.fence.postponedCheck.run(offering: passphrase) {
+            for (index, store) in opened.enumerated() {
+                // The store of the sessions comes first.
+                let report: RekeyReport? = try await stores.changeKey(
+                    of: store, from: index == 0 ? former : nil, passphrase: passphrase, progress: progress
+                ) {
+                    try await store.takeOver(withRecoveryCode: code, passphrase: passphrase)
+                    return true
+                }
+                if let report { total = total.adding(report) }
             }
-            if let report { total = total.adding(report) }
+            _ = await former?.close()
         }
-        _ = await former?.close()
         if try await stores.backendRecord.read() != nil { try await stores.backendRecord.write() }
         if others > 0 {
             stores.context.warn(

@@ -14,7 +14,7 @@ extension Migration {
         let new: OpenStores = try await OpenStores(target, plugins: plugins)
         new.allowRelocation()
         var old: OpenStores = try await OpenStores(source, plugins: plugins)
-        try await old.checkNoThirdStoreIsInUse(besides: new)
+        try await old.checkNoThirdStoreIsInUse(besides: new, passphrase: options.sourcePassphrase)
         if try await old.isSameStore(as: new) {
             if source.sessions.changesOnlyKey(to: target.sessions),
                 let report = try await new.takeOverKeys(from: old, options: options)
@@ -59,13 +59,15 @@ extension OpenStores {
     }
 
     /// A migration records its target as the store in use, which would hide one that is neither source nor target.
-    fileprivate func checkNoThirdStoreIsInUse(besides target: OpenStores) async throws {
+    fileprivate func checkNoThirdStoreIsInUse(besides target: OpenStores, passphrase: Secret?) async throws {
         guard let recorded = try await backendRecord.read(),
             !recorded.namesSameStore(as: target.configuration.sessions),
+            !recorded.namesSameStore(as: configuration.sessions),
             configuration.sessions != target.configuration.sessions
         else { return }
+        try await Migration.unlock(self, with: passphrase)
         if case .moved = try? await storage.fence.state() { return }
-        _ = try await conflictingBackend()
+        if case .postpone(let obstacle?) = try await conflictingBackend(passphrase: passphrase) { throw obstacle }
     }
 
     /// Two stores of a backend that keeps no journal share this machine's, which has room for one side's fence.

@@ -9,15 +9,15 @@ struct Migration: Sendable {
     let progress: @Sendable (MigrationStage, WorkProgress) -> Void
 
     func run() async throws -> MigrationReport {
-        try await unlock(source, with: options.sourcePassphrase)
+        try await Self.unlock(source, with: options.sourcePassphrase)
         let keys: KeyAdministration = KeyAdministration(target)
         if keys.acceptsPIN || (keys.usesPassphrase && options.targetPassphrase != nil) {
             // A new store takes the place that another of its backend has among the unlocked keys.
             if try await keys.initialize(passphrase: options.targetPassphrase) {
-                try await unlock(source, with: options.sourcePassphrase)
+                try await Self.unlock(source, with: options.sourcePassphrase)
             }
         }
-        try await unlock(target, with: options.targetPassphrase)
+        try await Self.unlock(target, with: options.targetPassphrase)
         return try await withLock(of: source) {
             var report: MigrationReport = MigrationReport()
             let ticket: MigrationTicket? = try await withLock(of: target) {
@@ -117,7 +117,7 @@ struct Migration: Sendable {
                 + "Give the configuration of that migration, as the target to finish it or as the source to move on.")
     }
 
-    private func unlock(_ stores: OpenStores, with passphrase: Secret?) async throws {
+    static func unlock(_ stores: OpenStores, with passphrase: Secret?) async throws {
         for case let store as any PassphraseStore in stores.secretStores where store.usesPassphrase {
             guard let passphrase, try await store.lockState() != .unlocked else { continue }
             try await store.unlock(UnlockRequest(passphrase: passphrase, reach: .thisProcess))
