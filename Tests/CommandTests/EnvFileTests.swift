@@ -54,6 +54,20 @@ import Testing
         #expect(try values("\(first)\nAPI_KEY=\nSECRETS=\nsecrets=".utf8).count == 4)
     }
 
+    @Test(arguments: [
+        "q83vEjRWeJq83vEjRWeJq83vEjRWeJq83vEjRWeJq8w=", "q83vEjRW-Jq83vEjRWeJq83_EjRWeJq83vEjRWeJq8w=",
+        "q83vejrwejq83vejrwejqw==",
+    ])
+    func aKeyByItselfIsNoName(_ key: String) throws {
+        for (before, line) in [("", 1), ("KEY=\n", 2)] {
+            let file = try EnvFile(Array("\(before)\(key)\n".utf8))
+            #expect(file.faults.map(\.line) == [line] && file.faults[0].literal == nil)
+        }
+        #expect(
+            try values("googleServiceAccountKeyFile=\nGOOGLE_SERVICE_ACCOUNT_FILE=\n\(key.prefix(20))=''".utf8).count
+                == 3)
+    }
+
     @Test func aFaultKeepsWhatItsLineSays() throws {
         let literal = try EnvFile(Array("B = 'x'y ".utf8)).faults.first?.literal
         #expect(literal?.name == "B" && literal?.value == Secret("'x'y"))

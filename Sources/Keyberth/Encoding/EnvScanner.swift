@@ -46,6 +46,10 @@ struct EnvScanner {
             let reason: String = "may be the rest of the value before it. Put that whole value in single quotes."
             throw EnvFile.Fault(line: number, reason: reason, literal: nil)
         }
+        if Self.isKey(lines[number - 1].trimmed) {
+            let reason: String = "may be a key in base64. Put NAME= before it or, for an empty value, '' after it."
+            throw EnvFile.Fault(line: number, reason: reason, literal: nil)
+        }
         names.insert(name)
         let written: Line = lines[number - 1][tail.startIndex..<end]
         var value: EnvValue = EnvValue()
@@ -79,6 +83,17 @@ struct EnvScanner {
         let hasBothCases: Bool =
             digits.contains { (0x61...0x7A).contains($0) } && digits.contains { (0x41...0x5A).contains($0) }
         return line.count - digits.count == 2 ? before >= 8 : before >= 60 && hasBothCases
+    }
+
+    /// Whether the line is a key by itself, whose padding would make it a name. Names are mostly in one letter case.
+    private static func isKey(_ line: Line) -> Bool {
+        let digits: Line = line.prefix { $0.isNameByte || $0 == UInt8(ascii: "-") }
+        let padding: Line = line[digits.endIndex...]
+        guard line.count >= 24, line.count.isMultiple(of: 4) else { return false }
+        if padding.elementsEqual("==".utf8) { return true }
+        let upper: Int = digits.count { (0x41...0x5A).contains($0) }
+        let lower: Int = digits.count { (0x61...0x7A).contains($0) }
+        return padding.elementsEqual("=".utf8) && min(upper, lower) * 5 >= digits.count
     }
 
     /// The last line of a key's base64 can end in `=`, and must not pass for a name.
