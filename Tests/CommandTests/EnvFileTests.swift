@@ -64,8 +64,11 @@ import Testing
             #expect(file.faults.map(\.line) == [line] && file.faults[0].literal == nil)
         }
         #expect(
-            try values("googleServiceAccountKeyFile=\nGOOGLE_SERVICE_ACCOUNT_FILE=\n\(key.prefix(20))=''".utf8).count
-                == 3)
+            try values(
+                "googleServiceAccountKeyFile=\nTF_VAR_db_password_prod=\nREACT_APP_firebaseAppId=\n\(key.prefix(20))=''"
+                    .utf8
+            ).count
+                == 4)
     }
 
     @Test func aFaultKeepsWhatItsLineSays() throws {

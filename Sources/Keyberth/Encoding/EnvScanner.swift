@@ -85,15 +85,16 @@ struct EnvScanner {
         return line.count - digits.count == 2 ? before >= 8 : before >= 60 && hasBothCases
     }
 
-    /// Whether the line is a key by itself, whose padding would make it a name. Names are mostly in one letter case.
+    /// Whether the line is a key by itself, whose padding would make it a name.
     private static func isKey(_ line: Line) -> Bool {
         let digits: Line = line.prefix { $0.isNameByte || $0 == UInt8(ascii: "-") }
         let padding: Line = line[digits.endIndex...]
         guard line.count >= 24, line.count.isMultiple(of: 4) else { return false }
         if padding.elementsEqual("==".utf8) { return true }
-        let upper: Int = digits.count { (0x41...0x5A).contains($0) }
-        let lower: Int = digits.count { (0x61...0x7A).contains($0) }
-        return padding.elementsEqual("=".utf8) && min(upper, lower) * 5 >= digits.count
+        // Random text goes from digits to capitals to small letters at three of five steps, and a name at each word.
+        let kinds: [UInt8] = digits.filter(\.isBase64).map { $0 >> 5 }
+        let changes: Int = zip(kinds, kinds.dropFirst()).count { $0 != $1 }
+        return padding.elementsEqual("=".utf8) && changes * 5 >= digits.count * 2
     }
 
     /// The last line of a key's base64 can end in `=`, and must not pass for a name.
