@@ -22,7 +22,9 @@ struct OwnPlaces {
             stores.opened.snapshotFolder, context.environment["CREDENTIALS_DIRECTORY"],
             try? "\(base.configuration())/\(context.group)",
         ]
-        let names: [String] = ["vault.key", "device.key", "vault.sqlite", "vault.sqlite-wal", "vault.sqlite-shm"]
+        let names: [String] = [
+            "vault.key", "device.key", "vault.sqlite", "vault.sqlite-wal", "vault.sqlite-shm", "backend.json",
+        ]
         dataFolder = context.dataFolder
         folders =
             ofStores + groupRoots + stores.configuration.keyringFolders

@@ -94,6 +94,15 @@ public struct ProtectedFiles: Sendable {
     /// Makes class B's key while the store is unlocked. Only the keyring needs this, before a first locked write.
     public func prepareForLockedWrites() async throws { _ = try await keys.newKey(for: .writableWhenLocked) }
 
+    /// Makes new keys for the files that are written from now on, in every folder. Older files keep theirs.
+    ///
+    /// Call it after the rekey that follows a leak, while the store is unlocked. Earlier exports and backups of the
+    /// store do not open the new files.
+    public func replaceKeys() async throws {
+        try await Locking(stores.opened).requireUnlocked()
+        for protection in Protection.all { try await keys.replace(protection) }
+    }
+
     /// Puts a `CACHEDIR.TAG` in the folder, which backup programs can be told to honour, or takes it away.
     public func setExcludedFromBackups(_ isExcluded: Bool) async throws {
         try names.checkFolder()

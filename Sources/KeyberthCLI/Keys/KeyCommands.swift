@@ -1,4 +1,5 @@
 import Keyberth
+import KeyberthFiles
 
 extension Command {
     static let keyCommands: [Command] =
@@ -6,13 +7,16 @@ extension Command {
             Command(
                 name: "passphrase", options: [.newPassphraseFile], summary: "Change the passphrase or the PIN.",
                 details:
-                    "The keys are wrapped anew, and no record is touched. If the old passphrase has leaked, run rekey afterwards.",
+                    "The keys are wrapped anew, and no record is touched. If the old passphrase has leaked, run rekey --file-keys afterwards.",
                 run: changePassphrase),
             Command(
-                name: "rekey", summary: "Encrypt every record under new keys.",
+                name: "rekey", options: [fileKeys], summary: "Encrypt every record under new keys.",
                 details: "Other processes go on working meanwhile, and recovery codes stay valid. "
                     + "If it is interrupted, run it again and it resumes.", run: rekey),
         ] + keySlotCommands
+
+    private static let fileKeys: Option = Option(
+        name: "--file-keys", help: "Make new keys for protected files too. Earlier backups do not open later files.")
 
     @Sendable private static func changePassphrase(_ call: Invocation) async throws {
         let stores: Stores = try await call.openStoresAsTheyAre()
@@ -31,6 +35,10 @@ extension Command {
         defer { bar.finish() }
         let report: RekeyReport = try await stores.rekey(passphrase: passphrase, progress: bar.show)
         bar.finish()
+        if call.arguments.has(fileKeys) {
+            if let passphrase { try await stores.unlockThisProcess(with: passphrase, needing: nil) }
+            try await ProtectedFiles(stores).replaceKeys()
+        }
         try call.confirm(JSON(["rekeyed": JSON(report.rekeyed), "damaged": JSON(report.damaged)]), report.summary)
     }
 }

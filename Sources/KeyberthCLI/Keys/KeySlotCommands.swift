@@ -28,14 +28,15 @@ extension Command {
                 + "Write it down, and keep it away from this one.", run: addRecoveryCode),
         Command(
             name: "key remove", operands: ["ID"], summary: "Remove a recovery code.",
-            details: "If the code has leaked, run rekey afterwards. The key source's own slot cannot be removed."
+            details:
+                "If the code has leaked, run rekey --file-keys afterwards. The key source's own slot cannot be removed."
         ) { call in
             let stores: Stores = try await call.openStoresAsTheyAre()
             let slot: KeySlot = try await KeySlots(stores.opened).removable(call.operands[0])
             try await stores.removeKeySlot(slot.id, passphrase: try call.presentPassphrase(of: stores))
             try call.confirm(
                 JSON(["removed": .string(slot.id)]),
-                "The slot \(slot.id) is removed. Until `keyberth rekey`, its code and an older copy still give the keys."
+                "The slot \(slot.id) is removed. Until `keyberth rekey --file-keys`, its code and an older copy still give the keys."
             )
         },
         Command(

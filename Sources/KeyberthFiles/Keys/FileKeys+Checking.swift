@@ -47,7 +47,8 @@ extension FileKeys {
             Finding(
                 .warning, "protected files",
                 "The class B public key in \(publicKeyFile.path) was replaced by another of this store's, "
-                    + "as happens when that file is missing while locked, such as after a migration or an import. "
+                    + "as happens when that file is missing while locked, such as after a migration or an import, "
+                    + "or when another machine has replaced the keys. "
                     + "The usual one is back.",
                 remedy: "If you do not know why, treat class B files written while locked as disclosed."))
     }

@@ -63,6 +63,19 @@ struct FileKeys: Sendable {
         throw state.refusal.error
     }
 
+    /// Gives a class that is in use a new key.
+    func replace(_ protection: Protection) async throws {
+        let isClassB: Bool = protection == .writableWhenLocked
+        let id: SecretID = Self.id(protection, nil)
+        let isNoted: Bool = isClassB ? try await publicKeyFile.read() != nil : false
+        guard try await !secrets.store.list(service: id.service, account: id.account).isEmpty || isNoted else { return }
+        // This may be the only intact copy of the old key.
+        try await keep(current(protection), of: protection)
+        let key: ClassKey = try await add(protection)
+        try await secrets.writeAny(key.record, to: id, details: Self.details(protection), expecting: nil)
+        if isClassB { try await publicKeyFile.write(key.wrapping) }
+    }
+
     /// The copy under the key's own identifier or, if that is missing or damaged, the class's current key.
     private func classKey(of header: FileHeader) async throws -> ClassKey? {
         let current: SecretID = Self.id(header.protection, nil)
@@ -128,10 +141,14 @@ struct FileKeys: Sendable {
 
     private func add(_ protection: Protection) async throws -> ClassKey {
         let key: ClassKey = ClassKey()
+        try await keep(key, of: protection)
+        return key
+    }
+
+    private func keep(_ key: ClassKey, of protection: Protection) async throws {
         // Its name is random, so there is nothing to race for, and a locked keyring could not compare versions.
         try await secrets.writeAny(
             key.record, to: Self.id(protection, key.id), details: Self.details(protection), expecting: nil)
-        return key
     }
 
     func read(_ id: SecretID) async throws -> ClassKey? {
