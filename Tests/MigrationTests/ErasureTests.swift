@@ -1,3 +1,4 @@
+import Foundation
 import Keyberth
 import KeyberthHarness
 import KeyberthSystem
@@ -107,6 +108,25 @@ import Testing
         let staying = fate == "migrated" ? 0 : 1
         #expect(try await Stores.eraseAndReport(home.load(last), plugins: Backend.plugins).left.count == staying)
         #expect(try await home.heldKeys() == staying)
+    }
+
+    @Test func aCopyLeavesTheOriginalItsKey() async throws {
+        let (home, copy) = (try await Household(withKeyring: true), try await Household())
+        let vault = try await home.file("vault", with: #""key": "secret-service""#)
+        #expect(try await home.sandbox.keyberth("--config", vault, "secret", "set", "pin", input: "1").status == 0)
+        for folder in ["data", "state"] {
+            try Folder.make("\(copy.sandbox.home.path)/\(folder)")
+            try FileManager.default.copyItem(
+                atPath: "\(home.sandbox.home.path)/\(folder)/\(Sandbox.app)",
+                toPath: "\(copy.sandbox.home.path)/\(folder)/\(Sandbox.app)")
+        }
+        copy.sandbox.setEnvironment(try #require(home.keyring).environment.filter { $0.key.hasPrefix("DBUS") })
+        #expect(try await copy.open(vault).text("pin") == "1")
+        #expect(try await Stores.eraseAndReport(copy.load(vault), plugins: Backend.plugins).left.count == 1)
+        let original = try await home.open(vault)
+        #expect(try await original.text("pin") == "1")
+        #expect(original.secrets.capabilities[.whenUnlocked] == .advisory)
+        #expect(original.secrets.capabilities[.afterFirstUnlock] == .provider)
     }
 
     @Test func aKeyThatStaysInALockedKeyringIsNamed() async throws {

@@ -1,5 +1,6 @@
 #if Sodium
 import Keyberth
+import KeyberthSystem
 
 /// The key source `secret-service`. Each key gets a random name, so that no two stores share one.
 struct KeyringKeyProvider: KeyProvider {
@@ -9,13 +10,17 @@ struct KeyringKeyProvider: KeyProvider {
     init(_ context: BackendContext) async throws { store = try await context.openKeyHolder(named: name) }
 
     func makeKey(in context: BackendContext) async throws -> (key: Secret, handle: String) {
-        let handle: String = Hex.encode(Sodium.randomBytes(8))
+        let handle: String = "\(Hex.encode(Sodium.randomBytes(8)))-\(Self.place(of: context))"
         return (try await item(handle).make(), handle)
     }
 
     func key(for handle: String, in context: BackendContext) async throws -> Secret { try await item(handle).read() }
 
-    func removeKey(for handle: String, in context: BackendContext) async throws { try await item(handle).erase() }
+    /// A copy of a store has the same key, which only the original takes along. Release 1.0.0 noted no place.
+    func removeKey(for handle: String, in context: BackendContext) async throws {
+        guard handle.split(separator: "-").dropFirst().allSatisfy({ $0 == Self.place(of: context) }) else { return }
+        try await item(handle).erase()
+    }
 
     /// Throws if the keyring may hold a key that cannot be removed now.
     func checkErasable() async throws {
@@ -28,6 +33,12 @@ struct KeyringKeyProvider: KeyProvider {
         guard let holder = store as? any KeyHoldingStore else { return }
         if try await !holder.isLostForGood(), try await !holder.list(service: nil, account: nil).isEmpty { return }
         try await holder.erase()
+    }
+
+    private static func place(of context: BackendContext) -> String {
+        let folder: String = (try? Folder.resolveAsFarAsItExists(context.dataFolder)) ?? context.dataFolder
+        let url: String? = context.settings.url.flatMap(ConnectionString.withoutPasswords)
+        return String(stableHash("\(folder)\n\(url ?? "")"), radix: 16)
     }
 
     private func item(_ handle: String) -> HeldKey { HeldKey(labelled: "\(name):\(handle)", in: store) }

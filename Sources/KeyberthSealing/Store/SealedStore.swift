@@ -128,8 +128,10 @@ extension SealedStore: RelocatableStore {
 extension Capabilities {
     fileprivate init(of source: KeySource, isShared: Bool, hasPassphrase: Bool) {
         let locking: Enforcement = hasPassphrase ? .cryptographic : source.needsNoUnlock ? .advisory : .provider
+        // A lock does not close the keyring that holds the key.
+        let screenLocking: Enforcement = locking == .provider ? .advisory : locking
         self.init(protection: [
-            .whenUnlocked: locking, .writableWhenLocked: locking, .afterFirstUnlock: locking,
+            .whenUnlocked: screenLocking, .writableWhenLocked: screenLocking, .afterFirstUnlock: locking,
             // Class D needs a key that is there before any unlock.
             .always: isShared && !source.needsNoUnlock ? .unsupported : .advisory,
         ])
