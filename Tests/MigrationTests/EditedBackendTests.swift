@@ -266,4 +266,36 @@ import Testing
         try await stores.unlock(UnlockRequest(passphrase: new, reach: .thisProcess))
         #expect(try await stores.sessions.read(ada) == .value(session("ada")))
     }
+
+    @Test(arguments: ["read", "sign out", "read a browser's", "sign browsers out"])
+    func aMachineThatSignsNobodyInIsGuardedToo(_ work: String) async throws {
+        let (home, worker) = (try await Household(), try await Household())
+        let file = try await home.file("postgres")
+        let (first, second) = (try await home.open(file), try await worker.open(file))
+        let browsers = [first, second].map {
+            BrowserSessions<Int>($0, idleTimeout: .seconds(600), lifetime: .seconds(600))
+        }
+        for account in [try ada, try bob] { try await first.sessions.save(session("1"), for: account) }
+        let id = try await browsers[0].signIn(browsers[0].begin(1), as: ada, device: "a")
+        switch work {
+        case "read": _ = try await second.sessions.read(ada)
+        case "sign out": try await second.sessions.remove(bob)
+        case "read a browser's": _ = try await browsers[1].read(id)
+        default: _ = try await browsers[1].signOutEverywhere(ada)
+        }
+        await expectRefusal { try await worker.open(worker.file("vault")) }
+    }
+
+    @Test func aRefusalHoldsForSharedGroupsToo() async throws {
+        let home = try await Household()
+        var edited = try await lockedDatabases(in: home, second: "older copy")[1]
+        edited.accessGroups = [Self.group]
+        let stores = try await Stores.open(edited, plugins: Backend.plugins)
+        let phrase = Secret(Backend.passphrase)
+        try await Stores(unchecked: edited, plugins: Backend.plugins).initialize(passphrase: phrase)
+        _ = await failure { try await stores.unlock(UnlockRequest(passphrase: phrase, reach: .thisProcess)) }
+        let shared = try stores.secrets(in: Self.group)
+        #expect(await failure { _ = try await shared.read(item("a")) }?.code == .configuration)
+        #expect(await failure { try await shared.save(Secret("v"), for: item("a")) }?.code == .configuration)
+    }
 }

@@ -59,9 +59,11 @@ package final class BackendRecord: Sendable {
         isNoted.store(true, ordering: .relaxed)
     }
 
-    /// True at most once, and only while the store is not known to be recorded.
-    func isFirstSightOfContent() -> Bool {
-        !isNoted.load(ordering: .relaxed) && !hasSeenContent.exchange(true, ordering: .relaxed)
+    /// Records a store in which something was found. Release 1.0.0 kept no record for items, and other machines write
+    /// to a shared store.
+    func noteContent(of store: any SecretStore) async {
+        if isNoted.load(ordering: .relaxed) || hasSeenContent.load(ordering: .relaxed) { return }
+        if !hasSeenContent.exchange(true, ordering: .relaxed), !(store is any VolatileStore) { await noteIfAbsent() }
     }
 
     /// Records the configured store unless any is recorded. A read must not fail for this, so nothing is thrown.

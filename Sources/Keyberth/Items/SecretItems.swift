@@ -175,13 +175,11 @@ public struct SecretItems: Sendable {
         return version
     }
 
-    /// Release 1.0.0 kept no record for items, and other machines write to a shared store.
-    private func noteContent() async {
-        if record.isFirstSightOfContent(), !(store is any VolatileStore) { await record.noteIfAbsent() }
-    }
+    private func noteContent() async { await record.noteContent(of: store) }
 
     func writing<Value>(_ change: () async throws -> Value) async throws -> Value {
         if isShared {
+            try await fence.postponedCheck.run()
             do { _ = try await fence.state() } catch let error as StoreError where !error.isStall {
                 // A group works without the app's own store, which then cannot be migrated either.
                 return try await change()
@@ -196,6 +194,7 @@ public struct SecretItems: Sendable {
         if isShared {
             // Other apps go on using a group that this one has left. One that it has yet to reach may lack its items.
             let value: Value = try await read()
+            try await fence.postponedCheck.run()
             if !isLeftBehind(value), (try? await fence.state()) == .incoming { try await fence.checkReadable() }
             return value
         }

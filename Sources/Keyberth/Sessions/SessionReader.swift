@@ -19,8 +19,10 @@ package struct SessionReader: Sendable {
 
     /// The account's session, or nil if it is signed out. Throws if the store is unavailable.
     package func session(of account: AccountID) async throws -> ActiveSession? {
-        if let settled = try await settledSession(of: account) { return settled }
-        return try await storage.fence.reading { try await consistentSession(of: account) }.get()
+        var found: ActiveSession? = try await settledSession(of: account)
+        if found == nil { found = try await storage.fence.reading { try await consistentSession(of: account) }.get() }
+        if found != nil { await storage.backendRecord.noteContent(of: storage.store) }
+        return found
     }
 
     /// The accounts that are signed in or damaged, in order.

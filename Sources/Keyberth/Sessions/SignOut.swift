@@ -19,6 +19,7 @@ struct SignOut {
                     return try await storage.apply([mark])
                 }
             }
+            if hasWork || known?.entry?.current != nil { await storage.backendRecord.noteContent(of: storage.store) }
             guard hasWork else { return [] }
             if waitsForCleanup { return await Cleanup(storage, revoker: revoker).finish(account) }
             storage.lifeCycle.start { [storage] in

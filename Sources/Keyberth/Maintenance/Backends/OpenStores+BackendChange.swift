@@ -38,18 +38,18 @@ extension OpenStores {
         }
         // After a migration, the old configuration is told where its data went.
         if case .moved = try? await storage.fence.state() { try await storage.fence.checkReadable() }
-        let former: FormerStore = try await consult(recorded, passphrase: passphrase)
-        let old: StoreContents? = former.contents
-        if case .moved = old?.fence, await isUnmade {
+        // Other apps fill a shared group, and lock it. So neither its items nor its errors speak for the app's own store.
+        let oldOwn: FormerStore = try await consult(recorded, withGroups: false, passphrase: passphrase)
+        if case .moved = oldOwn.contents?.fence, await isUnmade {
             throw backendRecord.mismatch(with: recorded, "has moved its data elsewhere, as to another machine")
         }
-        if let old, hasMovedHere(old) { return try await adoptUnlessIncoming() }
+        if oldOwn.contents.map(hasMovedHere) == true { return try await adoptUnlessIncoming() }
+        let old: StoreContents? =
+            groups.isEmpty || oldOwn.contents == nil
+            ? oldOwn.contents : try await consult(recorded, passphrase: passphrase).contents
         if let old, old.claim == nil { return .forget }
         let refusal: StoreError = backendRecord.mismatch(with: recorded, old?.claim ?? Self.unknownClaim)
         guard recorded.settings.backend == configuration.sessions.location.backend else { throw refusal }
-        // Other apps fill a shared group, and lock it. So neither its items nor its errors speak for the app's own store.
-        let oldOwn: FormerStore =
-            groups.isEmpty ? former : try await consult(recorded, withGroups: false, passphrase: passphrase)
         let own: StoreContents
         do { own = try await StoreContents(of: self, withGroups: false) } catch let error as StoreError {
             guard await isShut(by: error) else { throw error }

@@ -33,6 +33,7 @@ extension SessionStorage {
     func apply(_ changes: BrowserBatch, to store: any IndexedStore) async throws -> Bool {
         guard !changes.batch.records.isEmpty else { return true }
         guard try await applyBeforeAnyMigration(changes.batch, to: store) else { return false }
+        await backendRecord.noteContent(of: store)
         await blankSnapshots(ofEnded: changes.endedOwners)
         return true
     }

@@ -36,6 +36,7 @@ package struct BrowserStore: Sendable {
                 id, andEntryOf: .store)
             try await storage.fence.check(afterReading: fence)
             guard let stored = try outcome.get() else { return nil }
+            await storage.backendRecord.noteContent(of: storage.store)
             let record: BrowserRecord = try BrowserRecord(id, stored: stored.details, version: stored.version)
             guard hasExpired(record) else { return Session(record: record, content: stored.value) }
             var batch: BrowserBatch = BrowserBatch()
