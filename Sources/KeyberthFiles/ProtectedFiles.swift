@@ -100,7 +100,10 @@ public struct ProtectedFiles: Sendable {
     /// store do not open the new files.
     public func replaceKeys() async throws {
         try await Locking(stores.opened).requireUnlocked()
-        for protection in Protection.all { try await keys.replace(protection) }
+        // Class B comes last, because it alone needs a folder to write to.
+        for protection in [Protection.whenUnlocked, .afterFirstUnlock, .always, .writableWhenLocked] {
+            try await keys.replace(protection)
+        }
     }
 
     /// Puts a `CACHEDIR.TAG` in the folder, which backup programs can be told to honour, or takes it away.
