@@ -129,6 +129,15 @@ import Testing
         #expect(original.secrets.capabilities[.afterFirstUnlock] == .provider)
     }
 
+    @Test func aDatabasesKeyStaysAndIsNamed() async throws {
+        let home = try await Household(withKeyring: true)
+        var database = try home.load(try await home.file("postgres"))
+        (database.sessions.key, database.sessions.keyFile) = ("secret-service", nil)
+        try await Stores.open(database, plugins: Backend.plugins).sessions.save(session("1"), for: ada)
+        #expect(try await Stores.eraseAndReport(database, plugins: Backend.plugins).left.count == 1)
+        #expect(try await home.heldKeys() == 1)
+    }
+
     @Test func aKeyThatStaysInALockedKeyringIsNamed() async throws {
         let home = try await Household(withKeyring: true)
         let held = try await home.file("vault", with: #""key": "secret-service""#)

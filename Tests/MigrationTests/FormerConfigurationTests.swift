@@ -133,4 +133,25 @@ import Testing
             #expect(try await home.unchecked(source).lockState() == state)
         }
     }
+
+    @Test func thatOfAWholeCopyErasesNothing() async throws {
+        let home = try await Household()
+        let (live, copy) = (try await home.open(home.file("postgres")), try home.load(try await home.file("postgres")))
+        try await live.sessions.save(session("ada"), for: ada)
+        let server = try await PrivatePostgres.shared()
+        try await server.query(server.dump(#require(live.configuration.sessions.url)), at: #require(copy.sessions.url))
+        #expect(
+            await failure { try await Stores.erase(copy, plugins: Backend.plugins) }?.message.contains("a copy") == true
+        )
+    }
+
+    @Test func aVaultFromEarlierDaysIsNotTakenForAnotherMachinesTarget() async throws {
+        let (home, other) = (try await Household(), try await Household())
+        let (source, vault) = (try await other.file("postgres"), try await home.file("vault"))
+        try await home.open(vault).initialize()
+        try await other.open(source).sessions.save(session("ada"), for: ada)
+        #expect(try await home.open(source).sessions.read(ada) == .value(session("ada")))
+        try await other.migrate(source, to: other.file("vault"))
+        #expect(await failure { _ = try await home.open(vault) }?.code == .configuration)
+    }
 }

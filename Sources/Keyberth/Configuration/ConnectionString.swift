@@ -1,11 +1,11 @@
 import KeyberthSystem
 
 /// A URL, or settings of the form `name=value`, taken apart just far enough to find its passwords and its files.
-package enum ConnectionString {
+enum ConnectionString {
     private typealias Pair = (name: String, value: String, text: Substring)
 
     /// The text without its passwords, or nil if it may hold one that cannot be told from the rest.
-    package static func withoutPasswords(_ text: String) -> String? {
+    static func withoutPasswords(_ text: String) -> String? {
         guard !text.utf8.contains(0) else { return nil }
         let parts: [Substring] = text.split(separator: "://", maxSplits: 1, omittingEmptySubsequences: false)
         let isURL: Bool = parts.count == 2 && !parts[0].contains { $0 == "=" || $0.isWhitespace }

@@ -16,7 +16,7 @@ struct KeyringKeyProvider: KeyProvider {
 
     func key(for handle: String, in context: BackendContext) async throws -> Secret { try await item(handle).read() }
 
-    /// A copy of a store has the same key, which only the original takes along. Release 1.0.0 noted no place.
+    /// A copy of a vault has the same key, which only the original takes along. Release 1.0.0 noted no place.
     func removeKey(for handle: String, in context: BackendContext) async throws {
         guard handle.split(separator: "-").dropFirst().allSatisfy({ $0 == Self.place(of: context) }) else { return }
         try await item(handle).erase()
@@ -37,8 +37,7 @@ struct KeyringKeyProvider: KeyProvider {
 
     private static func place(of context: BackendContext) -> String {
         let folder: String = (try? Folder.resolveAsFarAsItExists(context.dataFolder)) ?? context.dataFolder
-        let url: String? = context.settings.url.flatMap(ConnectionString.withoutPasswords)
-        return String(stableHash("\(folder)\n\(url ?? "")"), radix: 16)
+        return String(stableHash(folder), radix: 16)
     }
 
     private func item(_ handle: String) -> HeldKey { HeldKey(labelled: "\(name):\(handle)", in: store) }

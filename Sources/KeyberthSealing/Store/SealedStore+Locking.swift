@@ -108,7 +108,8 @@ extension SealedStore: PassphraseStore, SignallingStore, ErasableStore {
         try await storage.erase()
         try keeper.unlocked.drop([.unlocked, .session, .base], leaving: .beforeFirstUnlock)
         try keeper.unlocked.flag.set(.unlocked)
-        if let slot = entry?.sourceSlot { try await keeper.source.removeKey(of: slot) }
+        // A database cannot be told from a copy of it, which has the same key.
+        if let slot = entry?.sourceSlot, keeper.deviceKeyFile != nil { try await keeper.source.removeKey(of: slot) }
         if entry != nil { try await keeper.source.keyring?.eraseIfUnused() }
     }
 

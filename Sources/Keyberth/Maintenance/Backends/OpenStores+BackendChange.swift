@@ -1,3 +1,5 @@
+import KeyberthSystem
+
 /// What to do with the record, after a change of settings that leaves nothing behind.
 enum BackendChange {
     /// The configured store holds the data.
@@ -40,7 +42,7 @@ extension OpenStores {
         if case .moved = try? await storage.fence.state() { try await storage.fence.checkReadable() }
         // Other apps fill a shared group, and lock it. So neither its items nor its errors speak for the app's own store.
         let oldOwn: FormerStore = try await consult(recorded, withGroups: false, passphrase: passphrase)
-        if case .moved = oldOwn.contents?.fence, await isUnmade {
+        if case .moved = oldOwn.contents?.fence, await cannotBeTarget(of: recorded) {
             throw backendRecord.mismatch(with: recorded, "has moved its data elsewhere, as to another machine")
         }
         if oldOwn.contents.map(hasMovedHere) == true { return try await adoptUnlessIncoming() }
@@ -102,6 +104,14 @@ extension OpenStores {
     /// A migration leaves behind what the target cannot hold, and shared groups. It may have run on another machine.
     func hasMovedHere(_ old: StoreContents) -> Bool {
         old.fence == .moved(to: configuration.sessions.location.backend)
+    }
+
+    /// A migration into a local store runs on this machine, and keeps its note until it has recorded its target.
+    private func cannotBeTarget(of recorded: RecordedSettings) async -> Bool {
+        if await isUnmade { return true }
+        return BuiltInBackend(named: recorded.settings.backend)?.hasURL == true
+            && BuiltInBackend(named: configuration.sessions.location.backend)?.hasURL == false
+            && (try? FileStatus.of(MigrationNote(context).path)) == nil
     }
 
     /// Whether the store is known not to exist. A migration makes its target, so none has come here.

@@ -26,6 +26,10 @@ extension OpenStores {
         do { _ = try await conflictingBackend() } catch let error as StoreError {
             throw refusal(error.code, after: "This store holds data of the app's, and so may another.")
         }
+        // A whole copy passes for another spelling, and this machine's files belong to the original.
+        if let old = try await consult(recorded, withGroups: false).contents, old.claim != nil, !hasMovedHere(old) {
+            throw refusal(.configuration, after: "This store may be a copy of the one in use.")
+        }
     }
 
     private func refusal(_ code: StoreError.Code, after cause: String) -> StoreError {

@@ -2,7 +2,7 @@ import KeyberthSystem
 
 /// A file that names a running migration's source, so that the new configuration alone is enough to finish it.
 struct MigrationNote: Sendable {
-    private let path: String
+    let path: String
     private let timeout: Duration
 
     init(_ context: BackendContext) {
