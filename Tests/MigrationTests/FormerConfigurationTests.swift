@@ -134,12 +134,17 @@ import Testing
         }
     }
 
-    @Test func thatOfAWholeCopyErasesNothing() async throws {
+    @Test(arguments: [true, false]) func thatOfAWholeCopyErasesNothing(canAskOriginal: Bool) async throws {
         let home = try await Household()
         let (live, copy) = (try await home.open(home.file("postgres")), try home.load(try await home.file("postgres")))
         try await live.sessions.save(session("ada"), for: ada)
         let server = try await PrivatePostgres.shared()
         try await server.query(server.dump(#require(live.configuration.sessions.url)), at: #require(copy.sessions.url))
+        if !canAskOriginal {
+            let record = "\(home.sandbox.dataFolder)/backend.json"
+            try home.sandbox.write(
+                String(contentsOfFile: record, encoding: .utf8).replacing("/run", with: "/gone"), to: record)
+        }
         #expect(
             await failure { try await Stores.erase(copy, plugins: Backend.plugins) }?.message.contains("a copy") == true
         )

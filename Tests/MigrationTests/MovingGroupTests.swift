@@ -167,4 +167,18 @@ import Testing
             String(contentsOfFile: record, encoding: .utf8).replacing("/run", with: "/gone"), to: record)
         #expect(await failure { _ = try await home.open(empty) }?.code == .configuration)
     }
+
+    @Test func aReplicaFollowsAMoveByWayOfAnotherBackend() async throws {
+        let (home, replica) = (try await Household(), try await Household())
+        let (first, vault, second) = (
+            try await home.file("postgres", more: groups), try await home.file("vault", more: groups),
+            try await home.file("postgres", more: groups)
+        )
+        try await home.open(first).sessions.save(session("ada"), for: ada)
+        try await home.open(first).secrets(in: "G").save(Secret("v"), for: item("a"))
+        #expect(try await replica.open(first).sessions.read(ada) == .value(session("ada")))
+        try await home.migrate(first, to: vault)
+        try await home.migrate(vault, to: second)
+        #expect(try await replica.open(second).sessions.read(ada) == .value(session("ada")))
+    }
 }

@@ -46,6 +46,8 @@ extension OpenStores {
             throw backendRecord.mismatch(with: recorded, "has moved its data elsewhere, as to another machine")
         }
         if oldOwn.contents.map(hasMovedHere) == true { return try await adoptUnlessIncoming() }
+        // A migration leaves shared groups behind, wherever it went.
+        if let left = oldOwn.contents, case .moved = left.fence, left.claim == nil { return .forget }
         let old: StoreContents? =
             groups.isEmpty || oldOwn.contents == nil
             ? oldOwn.contents : try await consult(recorded, passphrase: passphrase).contents

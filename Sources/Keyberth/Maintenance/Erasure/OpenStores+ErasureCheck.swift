@@ -27,7 +27,8 @@ extension OpenStores {
             throw refusal(error.code, after: "This store holds data of the app's, and so may another.")
         }
         // A whole copy passes for another spelling, and this machine's files belong to the original.
-        if let old = try await consult(recorded, withGroups: false).contents, old.claim != nil, !hasMovedHere(old) {
+        let old: StoreContents? = try await consult(recorded, withGroups: false).contents
+        if old.map({ $0.claim != nil && !hasMovedHere($0) }) ?? true {
             throw refusal(.configuration, after: "This store may be a copy of the one in use.")
         }
     }
