@@ -124,4 +124,16 @@ import Testing
         )
         #expect(outcome.status == 1 && (outcome.output + outcome.errors).contains("not UTF-8"))
     }
+
+    @Test(arguments: ["secret set a", "file put a"]) func aPassphraseInTheInputEmptiesNothing(_ command: String)
+        async throws
+    {
+        let shell = try Shell()
+        try shell.sandbox.configure(sessions: #"{"key": "passphrase"}"#)
+        let words = command.split(separator: " ").map(String.init)
+        try await shell.script("echo sesame | \"$0\" init --passphrase-file /dev/stdin; printf v | \"$0\" \(command)")
+            .succeeds()
+        #expect(try await shell.script("echo sesame | \"$0\" \(command) --passphrase-file /dev/stdin").status == 2)
+        try await shell.run(words[0], "get", "a").succeeds(printing: "v")
+    }
 }

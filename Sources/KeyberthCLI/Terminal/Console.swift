@@ -1,9 +1,12 @@
 import Glibc
 import Keyberth
 import KeyberthSystem
+import Synchronization
 
 /// The standard streams, unbuffered, so that a line is out as soon as it is printed.
 enum Console {
+    private static let inputSubject: Mutex<String?> = Mutex(nil)
+
     /// Writes a result and a newline to standard output.
     static func print(_ line: String) throws { try write(Array(line.utf8) + [0x0A]) }
 
@@ -26,9 +29,21 @@ enum Console {
         throw StoreError(.tooLarge, "The \(subject) in standard input is over the limit of \(describeSize(limit)).")
     }
 
+    /// Throws if standard input is used for something else, which would leave this empty.
+    static func claimInput(for subject: String) throws {
+        try inputSubject.withLock { claimed in
+            if let claimed, claimed != subject {
+                throw usageError(
+                    "Standard input cannot hold both the \(claimed) and the \(subject). Give the passphrase in another file."
+                )
+            }
+            claimed = subject
+        }
+    }
+
     /// Tells a person who has redirected nothing why the command waits.
     static func announceReading(_ subject: String) throws {
-        guard let terminal = Terminal.standardInput else { return }
+        guard let terminal = Terminal.standardInput else { return try claimInput(for: subject) }
         try terminal.waitForForeground()
         note("Reading the \(subject) from the terminal. End it with Ctrl-D.")
     }

@@ -26,6 +26,9 @@ enum Passphrase {
             let file: OpenFile = try OpenFile.stream(path)
             // As with /dev/stdin when nothing is redirected.
             if let terminal = Terminal(file) { return try ask("Passphrase", on: terminal) }
+            if ["/dev/stdin", "/dev/fd/0", "/proc/self/fd/0"].contains(path) {
+                try Console.claimInput(for: "passphrase")
+            }
             raw = try file.readAll(limit: limit, of: "passphrase")
         } catch let error as SystemError {
             throw usageError(error.description)
