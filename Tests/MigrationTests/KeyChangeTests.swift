@@ -185,4 +185,33 @@ import Testing
         try await home.migrate(source, to: target)
         #expect(try await home.open(target).sessions.read(ada) == .value(session("ada")))
     }
+
+    @Test(arguments: [true, false]) func aRekeyWaitsForAMachineThatItWillLock(isUnlockedHere: Bool) async throws {
+        let server = try TokenServer()
+        let (home, other) = (try await Household(), try await Household())
+        let url = try await PrivatePostgres.shared().makeDatabase()
+        for machine in [home, other] {
+            try machine.sandbox.configure(
+                sessions: #"{"backend": "postgres", "url": "\#(url)", "key": "passphrase"}"#,
+                more: server.configuration())
+        }
+        let phrase = Secret(Backend.passphrase)
+        let there = try await Stores.open(other.sandbox.configuration(), plugins: Backend.plugins)
+        try await there.initialize(passphrase: phrase)
+        try await other.sandbox.keyberth("login", "ada", input: TokenServer.response("ada", lifetime: 0))
+        let here = try await Stores.open(home.sandbox.configuration(), plugins: Backend.plugins)
+        if isUnlockedHere { try await here.unlock(UnlockRequest(passphrase: phrase)) }
+
+        server.hold("ada")
+        let refreshing = try other.sandbox.start(["token", "ada"])
+        try await waitUntil("the refresh") { server.refreshes.count == 1 }
+        let rekey = Task { try await here.rekey(passphrase: phrase) }
+        try await waitUntil("the rekey to wait") { try await there.storage.fence.state() == .frozen }
+        server.release()
+        #expect(try await refreshing.wait().output == "access-ada-1\n")
+        _ = try await rekey.value
+        try await there.unlock(UnlockRequest(passphrase: phrase))
+        #expect(try await there.sessions.read(ada).get()?.refreshToken == Secret("refresh-ada-1"))
+        try await there.sessions.save(session("bob"), for: bob)
+    }
 }

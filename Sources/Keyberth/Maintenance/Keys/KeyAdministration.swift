@@ -52,8 +52,12 @@ package struct KeyAdministration: Sendable {
                 .unsupported, "The backend \(stores.configuration.sessions) has no keys that Keyberth can replace.")
         }
         var total: RekeyReport = RekeyReport(rekeyed: 0, damaged: 0)
-        for store in rekeyable {
-            total = total.adding(try await store.rekey(passphrase: passphrase, progress: progress))
+        for (index, store) in rekeyable.enumerated() {
+            let run: () async throws -> RekeyReport = {
+                try await store.rekey(passphrase: passphrase, progress: progress)
+            }
+            // The store of the sessions comes first.
+            total = total.adding(index == 0 ? try await stores.rekeying(passphrase: passphrase, run) : try await run())
         }
         return total
     }

@@ -21,6 +21,22 @@ extension OpenStores {
         return await canBeFenced ? try await holdingRefreshes(in: self, finish) : try await finish()
     }
 
+    /// Runs a rekey of the sessions' store. In a database it takes a passphrase's keys from every other machine, where a
+    /// refresh could then neither save its reply nor spool it. So none runs meanwhile.
+    func rekeying<Value>(passphrase: Secret?, _ rekey: () async throws -> Value) async throws -> Value {
+        guard storage.localFolder == nil, let passphrase,
+            (storage.store as? any PassphraseStore)?.usesPassphrase == true
+        else { return try await rekey() }
+        if await canBeFenced { return try await holdingRefreshes(in: self, rekey) }
+        // These stores stay as locked as they were.
+        let twin: OpenStores = try await OpenStores(configuration, plugins: plugins)
+        try await (twin.storage.store as? any PassphraseStore)?.unlock(
+            UnlockRequest(passphrase: passphrase, reach: .thisProcess))
+        let value: Value = try await holdingRefreshes(in: twin, rekey)
+        _ = await twin.close()
+        return value
+    }
+
     /// The same store under the key that this machine last wrote with, if that is not the configured one.
     func underFormerKey() async -> OpenStores? {
         guard let settings = try? await backendRecord.read()?.completed(from: configuration.sessions),
