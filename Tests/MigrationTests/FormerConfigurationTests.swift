@@ -159,4 +159,19 @@ import Testing
         try await other.migrate(source, to: other.file("vault"))
         #expect(await failure { _ = try await home.open(vault) }?.code == .configuration)
     }
+
+    @Test func thatOfAStoreThatCannotBeListedErasesNothing() async throws {
+        let home = try await Household(withKeyring: true)
+        let (old, new) = (try await home.file("secret-service"), try await home.file("vault"))
+        try await home.open(old).secrets.save(Secret("v"), for: item("pin"))
+        try await home.open(old).opened.backendRecord.forget()
+        try await home.open(new).sessions.save(session("ada"), for: ada)
+        // A keyring that was deleted cannot be listed, but it can be erased.
+        home.keyring?.stop()
+        try FileManager.default.removeItem(atPath: "\(home.sandbox.home.path)/data/keyrings/login.keyring")
+        try await home.keyring?.restart(locked: false)
+        let outcome = try await home.sandbox.keyberth("--config", old, "erase", "--yes")
+        #expect(outcome.errors.contains("Nothing was erased"), "\(outcome.errors)")
+        #expect(try await home.open(new).sessions.read(ada) == .value(session("ada")))
+    }
 }

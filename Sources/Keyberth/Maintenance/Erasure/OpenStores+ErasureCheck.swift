@@ -13,24 +13,29 @@ extension OpenStores {
         {
             throw refusal(.configuration, after: "The store is under the key \(Text.quoted(slot.source)).")
         }
-        let fence: MigrationFence.State?
-        do { fence = try await storage.fence.state() } catch let error as StoreError {
-            // A store that has been retired often lacks its key or its server.
-            throw refusal(error.code, after: error.message)
-        }
+        let fence: MigrationFence.State? = try await refusingOnFailure { try await storage.fence.state() }
         if case .moved(let backend) = fence {
             throw refusal(.migrated, after: "The data has moved to the backend \(Text.quoted(backend)).")
         }
+        guard isOtherStore else { return }
         // An empty one is what an edit of the configuration names. The former store is then meant too.
-        guard isOtherStore, await (try? StoreContents(of: self).wasUsed) == true || fence == .incoming else { return }
+        let wasUsed: Bool = try await refusingOnFailure { try await StoreContents(of: self).wasUsed }
+        guard wasUsed || fence == .incoming else { return }
         do { _ = try await conflictingBackend() } catch let error as StoreError {
             throw refusal(error.code, after: "This store holds data of the app's, and so may another.")
         }
         // A whole copy passes for another spelling, and this machine's files belong to the original.
         let old: StoreContents? = try await consult(recorded, withGroups: false).contents
         if old.map({ $0.claim != nil && !hasMovedHere($0) }) ?? true {
-            throw refusal(.configuration, after: "This store may be a copy of the one in use.")
+            throw refusal(
+                .configuration, after: "This store may be a copy. If it is the one in use, run `keyberth status` first."
+            )
         }
+    }
+
+    /// A store that has been retired is often damaged, or lacks its key or its server.
+    private func refusingOnFailure<Value>(_ look: () async throws -> Value) async throws -> Value {
+        do { return try await look() } catch let error as StoreError { throw refusal(error.code, after: error.message) }
     }
 
     private func refusal(_ code: StoreError.Code, after cause: String) -> StoreError {
