@@ -44,4 +44,23 @@ import Testing
             #expect(refusal?.code == (isReplaced ? .keyUnavailable : nil), "\(protection)")
         }
     }
+
+    @Test func aClassThatIsNoLongerOfferedStopsNoOther() async throws {
+        let home = try await Household()
+        let old = try await home.open(home.file("postgres"))
+        for protection in Protection.all {
+            try await ProtectedFiles(old).write(Data([1]), to: "\(protection)", protection: protection)
+        }
+        var target = old.configuration
+        (target.sessions.key, target.sessions.keyFile) = ("passphrase", nil)
+        try await Stores.migrate(
+            from: old.configuration, to: target, plugins: Backend.plugins,
+            options: MigrationOptions(targetPassphrase: Secret(Backend.passphrase)))
+        let stores = try await Stores.open(target, plugins: Backend.plugins)
+        try await stores.unlock(UnlockRequest(passphrase: Secret(Backend.passphrase)))
+        let key = URL(filePath: "\(home.sandbox.keyFolder)/files-postgres.pub")
+        let before = try Data(contentsOf: key)
+        try await ProtectedFiles(stores).replaceKeys()
+        #expect(try Data(contentsOf: key) != before)
+    }
 }

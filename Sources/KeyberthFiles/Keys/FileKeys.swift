@@ -65,6 +65,8 @@ struct FileKeys: Sendable {
 
     /// Gives a class that is in use a new key.
     func replace(_ protection: Protection) async throws {
+        // A change of key source can leave the key of a class that can no longer be written.
+        guard secrets.capabilities[protection] != .unsupported else { return }
         let isClassB: Bool = protection == .writableWhenLocked
         let id: SecretID = Self.id(protection, nil)
         let isNoted: Bool = isClassB ? try await publicKeyFile.read() != nil : false
