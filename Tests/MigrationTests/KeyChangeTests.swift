@@ -214,4 +214,22 @@ import Testing
         #expect(try await there.sessions.read(ada).get()?.refreshToken == Secret("refresh-ada-1"))
         try await there.sessions.save(session("bob"), for: bob)
     }
+
+    @Test func aRecoveryCodeFinishesNoRekeyThatLocksOtherMachines() async throws {
+        let sandbox = try Sandbox()
+        let url = try await PrivatePostgres.shared().makeDatabase()
+        try sandbox.configure(sessions: #"{"backend": "postgres", "url": "\#(url)", "key": "passphrase"}"#)
+        let (stores, phrase) = (
+            try await Stores.open(sandbox.configuration(), plugins: Backend.plugins), Secret(Backend.passphrase)
+        )
+        try await stores.initialize(passphrase: phrase)
+        try await stores.sessions.save(session("ada"), for: ada)
+        #expect(try await sandbox.startWorker("rekey-and-die", Backend.passphrase).wait().status == 137)
+        let refusal = await failure { _ = try await stores.addRecoveryCode(passphrase: phrase) }
+        #expect(refusal?.message.contains("keyberth rekey") == true)
+        try await stores.rekey(passphrase: phrase)
+        _ = try await stores.addRecoveryCode(passphrase: phrase)
+        try await stores.sessions.save(session("bob"), for: bob)
+        #expect(try await stores.sessions.accounts() == [ada, bob])
+    }
 }

@@ -2,6 +2,7 @@
 import CSQLite
 import Foundation
 import Keyberth
+import KeyberthPostgres
 import KeyberthPreferences
 import KeyberthSecretService
 import KeyberthVault
@@ -12,7 +13,7 @@ let vaultJobs: [String: Job] = [
 ]
 
 private func openVault() async throws -> Stores {
-    try await Stores.open(loadConfiguration(), plugins: [.vault, .secretService, .preferences])
+    try await Stores.open(loadConfiguration(), plugins: [.vault, .secretService, .preferences, .postgres])
 }
 
 private func id(_ name: String) throws -> SecretID { try SecretID(service: "com.example.walks", account: name) }

@@ -17,7 +17,8 @@ extension SealedStore: KeySlotStore {
         if try await keeper.header() == nil { _ = try await keeper.keysetForWriting() }
         let isLocal: Bool = keeper.deviceKeyFile != nil
         // It takes a second round if the first only finishes another rekey.
-        while let header = try await keeper.header()?.keys,
+        // A rekey that locks other machines must wait for their refreshes, so it is not finished in passing.
+        while isLocal || !usesPassphrase, let header = try await keeper.header()?.keys,
             header.next != nil || (isLocal && !header.current.hasOwnDeviceKey)
         {
             _ = try await replaceKeys(passphrase: passphrase, forRecoveryCode: true) { _ in }
