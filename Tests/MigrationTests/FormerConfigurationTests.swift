@@ -174,4 +174,19 @@ import Testing
         #expect(outcome.errors.contains("Nothing was erased"), "\(outcome.errors)")
         #expect(try await home.open(new).sessions.read(ada) == .value(session("ada")))
     }
+
+    @Test(arguments: [true, false]) func aMistypedTargetLeavesTheRecord(isDatabase: Bool) async throws {
+        let (home, other) = (try await Household(), try await Household())
+        let (source, target) = (try await other.file("postgres"), try await other.file("postgres"))
+        try await other.open(source).sessions.save(session("ada"), for: ada)
+        #expect(try await home.open(source).sessions.read(ada) == .value(session("ada")))
+        try await other.migrate(source, to: target)
+        let record = URL(filePath: "\(home.sandbox.dataFolder)/backend.json")
+        let before = try Data(contentsOf: record)
+        var mistyped = try home.load(try await other.file("postgres"))
+        if !isDatabase { mistyped.sessions.url?.append("&dbname=nosuch") }
+        #expect(await failure { _ = try await Stores.open(mistyped, plugins: Backend.plugins) } != nil)
+        #expect(try Data(contentsOf: record) == before)
+        #expect(try await home.open(target).sessions.read(ada) == .value(session("ada")))
+    }
 }

@@ -42,7 +42,7 @@ extension OpenStores {
         if case .moved = try? await storage.fence.state() { try await storage.fence.checkReadable() }
         // Other apps fill a shared group, and lock it. So neither its items nor its errors speak for the app's own store.
         let oldOwn: FormerStore = try await consult(recorded, withGroups: false, passphrase: passphrase)
-        if case .moved = oldOwn.contents?.fence, await cannotBeTarget(of: recorded) {
+        if case .moved = oldOwn.contents?.fence, try await cannotBeTarget(of: recorded) {
             throw backendRecord.mismatch(with: recorded, "has moved its data elsewhere, as to another machine")
         }
         if oldOwn.contents.map(hasMovedHere) == true { return try await adoptUnlessIncoming() }
@@ -109,7 +109,9 @@ extension OpenStores {
     }
 
     /// A migration into a local store runs on this machine, and keeps its note until it has recorded its target.
-    private func cannotBeTarget(of recorded: RecordedSettings) async -> Bool {
+    private func cannotBeTarget(of recorded: RecordedSettings) async throws -> Bool {
+        // One that does not answer may be a typing mistake, and must not change the record.
+        _ = try await (storage.store as? any KeySlotStore)?.keySlots()
         if await isUnmade { return true }
         return BuiltInBackend(named: recorded.settings.backend)?.hasURL == true
             && BuiltInBackend(named: configuration.sessions.location.backend)?.hasURL == false
