@@ -179,6 +179,8 @@ import Testing
         #expect(try await replica.open(first).sessions.read(ada) == .value(session("ada")))
         try await home.migrate(first, to: vault)
         try await home.migrate(vault, to: second)
+        _ = try await replica.open(second)
+        #expect(await failure { _ = try await replica.open(vault) }?.code == .configuration)
         #expect(try await replica.open(second).sessions.read(ada) == .value(session("ada")))
     }
 }

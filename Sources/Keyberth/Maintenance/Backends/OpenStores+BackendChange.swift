@@ -47,7 +47,9 @@ extension OpenStores {
         }
         if oldOwn.contents.map(hasMovedHere) == true { return try await adoptUnlessIncoming() }
         // A migration leaves shared groups behind, wherever it went.
-        if let left = oldOwn.contents, case .moved = left.fence, left.claim == nil { return .forget }
+        if let left = oldOwn.contents, case .moved = left.fence, left.claim == nil {
+            return try await adoptUnlessIncoming()
+        }
         let old: StoreContents? =
             groups.isEmpty || oldOwn.contents == nil
             ? oldOwn.contents : try await consult(recorded, passphrase: passphrase).contents
