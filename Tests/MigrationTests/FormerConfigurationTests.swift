@@ -189,4 +189,14 @@ import Testing
         #expect(try Data(contentsOf: record) == before)
         #expect(try await home.open(target).sessions.read(ada) == .value(session("ada")))
     }
+
+    @Test func aRecordThatTheSourcePutsBackShutsNobodyOut() async throws {
+        let home = try await Household()
+        let (source, vault) = (try await home.file("postgres"), try await home.file("vault"))
+        let old = try await home.open(source)
+        try await old.sessions.save(session("ada"), for: ada)
+        try await home.migrate(source, to: vault)
+        try await old.opened.backendRecord.write()
+        #expect(try await home.open(vault).sessions.read(ada) == .value(session("ada")))
+    }
 }

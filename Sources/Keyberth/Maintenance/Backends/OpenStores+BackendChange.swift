@@ -115,9 +115,12 @@ extension OpenStores {
         // One that does not answer may be a typing mistake, and must not change the record.
         _ = try await (storage.store as? any KeySlotStore)?.keySlots()
         if await isUnmade { return true }
-        return BuiltInBackend(named: recorded.settings.backend)?.hasURL == true
-            && BuiltInBackend(named: configuration.sessions.location.backend)?.hasURL == false
-            && (try? FileStatus.of(MigrationNote(context).path)) == nil
+        guard BuiltInBackend(named: recorded.settings.backend)?.hasURL == true,
+            BuiltInBackend(named: configuration.sessions.location.backend)?.hasURL == false,
+            (try? FileStatus.of(MigrationNote(context).path)) == nil
+        else { return false }
+        // A process of the source may have put its record back. Data shows that the migration came here all the same.
+        return (try? await StoreContents(of: self, withGroups: false))?.claim == nil
     }
 
     /// Whether the store is known not to exist. A migration makes its target, so none has come here.

@@ -116,7 +116,10 @@ package struct KeySlots: Sendable {
             }
             _ = await former?.close()
         }
-        if try await stores.backendRecord.read() != nil { try await stores.backendRecord.write() }
+        // A migration may have recorded its target meanwhile.
+        if try await stores.backendRecord.read()?.namesSameStore(as: stores.configuration.sessions) == true {
+            try await stores.backendRecord.write()
+        }
         if others > 0 {
             stores.context.warn(
                 Finding(
