@@ -35,10 +35,12 @@ extension Command {
         defer { bar.finish() }
         let report: RekeyReport = try await stores.rekey(passphrase: passphrase, progress: bar.show)
         bar.finish()
+        #if Sodium
         if call.arguments.has(fileKeys) {
             if let passphrase { try await stores.unlockThisProcess(with: passphrase, needing: nil) }
             try await ProtectedFiles(stores).replaceKeys()
         }
+        #endif
         try call.confirm(JSON(["rekeyed": JSON(report.rekeyed), "damaged": JSON(report.damaged)]), report.summary)
     }
 }
