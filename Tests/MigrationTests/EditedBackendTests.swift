@@ -298,4 +298,20 @@ import Testing
         #expect(await failure { _ = try await shared.read(item("a")) }?.code == .configuration)
         #expect(await failure { try await shared.save(Secret("v"), for: item("a")) }?.code == .configuration)
     }
+
+    @Test func aReadOnlyManagerWritesNoRecord() async throws {
+        let (home, worker) = (try await Household(), try await Household())
+        let file = try await home.file("postgres")
+        try await home.open(file).sessions.save(session("1"), for: ada)
+        var options = SessionManager.Options()
+        options.isReadOnly = true
+        let stores = try await worker.open(file)
+        let manager = SessionManager(stores: stores, options: options)
+        let record = "\(worker.sandbox.dataFolder)/backend.json"
+        #expect(try await manager.accessToken(for: ada) == Secret("access-1"))
+        try await manager.waitUntilUnlocked(for: ada, timeout: .seconds(5))
+        #expect(try FileStatus.of(record) == nil)
+        _ = try await stores.sessions.read(ada)
+        #expect(try FileStatus.of(record) != nil)
+    }
 }

@@ -19,7 +19,7 @@ extension SessionManager {
     package func summary(of account: AccountID) async throws -> SessionSummary? {
         // It is asked of every account in turn, which should not fill a cache.
         let active: ActiveSession? = try await Sweep.$isRunning.withValue(true) {
-            try await SessionReader(storage).session(of: account)
+            try await reader.session(of: account)
         }
         guard let record = active?.record else { return nil }
         let (session, issuer): (AuthSession, Issuer?) = (record.session, try record.readNotes().issuer)
@@ -55,7 +55,7 @@ extension SessionManager {
         try checkMayChange()
         func hasStarted() async throws -> Bool {
             let record: SessionRecord?
-            do { record = try await SessionReader(storage).session(of: account)?.record } catch let error as StoreError
+            do { record = try await reader.session(of: account)?.record } catch let error as StoreError
                 where error.code == .damaged
             {
                 return false

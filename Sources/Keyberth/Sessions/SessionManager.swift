@@ -112,7 +112,7 @@ public final class SessionManager: Sendable {
     public func waitUntilUnlocked(for account: AccountID, timeout: Duration) async throws {
         var obstacle: UnavailableReason?
         _ = try await Deadline(after: timeout).poll(pausing: .milliseconds(20) ... .milliseconds(400)) { () -> Void? in
-            let outcome: ReadOutcome<ActiveSession> = try await SessionReader(storage).read(account)
+            let outcome: ReadOutcome<ActiveSession> = try await reader.read(account)
             obstacle = if case .temporarilyUnavailable(let reason) = outcome { reason } else { nil }
             return obstacle == nil ? () : nil
         }
@@ -189,6 +189,8 @@ public final class SessionManager: Sendable {
     private static let readOnly: StoreError = StoreError(
         .unsupported, "This manager is read-only, so it changes nothing. Use one that is not.")
 
+    var reader: SessionReader { SessionReader(storage, isReadOnly: options.isReadOnly) }
+
     package func checkMayChange() throws { if options.isReadOnly { throw Self.readOnly } }
 
     private func startBackgroundWork() {
@@ -199,8 +201,8 @@ public final class SessionManager: Sendable {
     private func wakeBackgroundWork() { background.withLock { $0 }?.wake() }
 
     private func session(of account: AccountID) async throws -> ActiveSession {
-        guard let active = try await SessionReader(storage).read(account).get() else {
-            throw await SessionReader(storage).absence(of: account)
+        guard let active = try await reader.read(account).get() else {
+            throw await reader.absence(of: account)
         }
         return active
     }

@@ -3,8 +3,12 @@ import KeyberthSystem
 /// Reads sessions, and tells a sign-out from damage.
 package struct SessionReader: Sendable {
     private let storage: SessionStorage
+    /// Whether finding a session leaves even the record of the backend unwritten.
+    private let isReadOnly: Bool
 
-    package init(_ storage: SessionStorage) { self.storage = storage }
+    package init(_ storage: SessionStorage, isReadOnly: Bool = false) {
+        (self.storage, self.isReadOnly) = (storage, isReadOnly)
+    }
 
     /// Reads the account's session for the app, and reports that to the diagnostics hook.
     func read(_ account: AccountID) async throws -> ReadOutcome<ActiveSession> {
@@ -21,7 +25,7 @@ package struct SessionReader: Sendable {
     package func session(of account: AccountID) async throws -> ActiveSession? {
         var found: ActiveSession? = try await settledSession(of: account)
         if found == nil { found = try await storage.fence.reading { try await consistentSession(of: account) }.get() }
-        if found != nil { await storage.backendRecord.noteContent(of: storage.store) }
+        if found != nil, !isReadOnly { await storage.backendRecord.noteContent(of: storage.store) }
         return found
     }
 
