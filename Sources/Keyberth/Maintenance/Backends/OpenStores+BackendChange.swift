@@ -40,53 +40,21 @@ extension OpenStores {
         }
         // After a migration, the old configuration is told where its data went.
         if case .moved = try? await storage.fence.state() { try await storage.fence.checkReadable() }
-        // Other apps fill a shared group, and lock it. So neither its items nor its errors speak for the app's own store.
-        let oldOwn: FormerStore = try await consult(recorded, withGroups: false, passphrase: passphrase)
-        if case .moved = oldOwn.contents?.fence, try await cannotBeTarget(of: recorded) {
-            throw backendRecord.mismatch(with: recorded, "has moved its data elsewhere, as to another machine")
-        }
-        if oldOwn.contents.map(hasMovedHere) == true { return try await adoptUnlessIncoming() }
-        // A migration leaves shared groups behind, wherever it went.
-        if let left = oldOwn.contents, case .moved = left.fence, left.claim == nil {
+        let former: FormerStore = try await formerStore(recorded, passphrase: passphrase)
+        switch former {
+        case .empty:
+            return .forget
+        case .migrated:
+            guard try await mayBeTarget(of: recorded) else {
+                throw backendRecord.mismatch(with: recorded, "has moved its data elsewhere, as to another machine")
+            }
             return try await adoptUnlessIncoming()
+        case .occupied, .locked, .silent:
+            guard recorded.settings.backend == configuration.sessions.location.backend else {
+                throw backendRecord.mismatch(with: recorded, former.claim)
+            }
+            return try await compare(with: former, recorded, passphrase: passphrase)
         }
-        let old: StoreContents? =
-            groups.isEmpty || oldOwn.contents == nil
-            ? oldOwn.contents : try await consult(recorded, passphrase: passphrase).contents
-        if let old, old.claim == nil { return .forget }
-        let refusal: StoreError = backendRecord.mismatch(with: recorded, old?.claim ?? Self.unknownClaim)
-        guard recorded.settings.backend == configuration.sessions.location.backend else { throw refusal }
-        let own: StoreContents
-        do { own = try await StoreContents(of: self, withGroups: false) } catch let error as StoreError {
-            guard await isShut(by: error) else { throw error }
-            return .postpone(error)
-        }
-        if oldOwn.isLocked {
-            // It is not gone, and it has other keys, unless an unlock has come between the two listings.
-            if try await consult(recorded, withGroups: false, passphrase: passphrase).isLocked { throw refusal }
-            return try await conflictingBackend(passphrase: passphrase)
-        }
-        // The app may keep nothing but shared items. A database that lacks a store it has used has thrown by now.
-        let mayHaveOnlyGroups: Bool =
-            !groups.isEmpty && recorded.isCurrentForm && BuiltInBackend(named: recorded.settings.backend) != nil
-        // The old address may be gone, or its password. A store that has the app's data is then taken for it.
-        let isPlausible: Bool = mayHaveOnlyGroups && !own.wasUsed ? await isUnmade : own.wasUsed
-        guard (try? await oldOwn.contents?.matches(own)) ?? isPlausible else { throw refusal }
-        if groups.isEmpty { return try await adoptUnlessIncoming() }
-        let all: StoreContents
-        do { all = try await StoreContents(of: self) } catch let error as StoreError {
-            guard await isShut(by: error) else { throw error }
-            return nil
-        }
-        guard (try? await old?.matches(all)) ?? all.wasUsed else { throw refusal }
-        return try await adoptUnlessIncoming()
-    }
-
-    /// Whether an unlock or a recovery may mend the error. The stores must open for either.
-    private func isShut(by error: StoreError) async -> Bool {
-        if UnavailableReason(error)?.needsUnlock == true { return true }
-        guard [.wrongKey, .keyUnavailable, .configuration].contains(error.code) else { return false }
-        return (try? await (storage.store as? any KeySlotStore)?.keySlots())?.contains(where: \.isRecoveryCode) == true
     }
 
     /// The store that was in use before the configured one, if there is any sign of one.
@@ -98,29 +66,22 @@ extension OpenStores {
         return groups.isEmpty ? nil : try await unrecordedBackendWithData(withGroups: true)?.settings
     }
 
-    static let unknownClaim: String = "cannot be consulted and may hold sessions or items"
-
     func adoptUnlessIncoming() async throws -> BackendChange {
         if case .incoming = try? await storage.fence.state() { try await storage.fence.checkReadable() }
         return .adopt
     }
 
-    /// A migration leaves behind what the target cannot hold, and shared groups. It may have run on another machine.
-    func hasMovedHere(_ old: StoreContents) -> Bool {
-        old.fence == .moved(to: configuration.sessions.location.backend)
-    }
-
     /// A migration into a local store runs on this machine, and keeps its note until it has recorded its target.
-    private func cannotBeTarget(of recorded: RecordedSettings) async throws -> Bool {
+    private func mayBeTarget(of recorded: RecordedSettings) async throws -> Bool {
         // One that does not answer may be a typing mistake, and must not change the record.
         _ = try await (storage.store as? any KeySlotStore)?.keySlots()
-        if await isUnmade { return true }
+        if await isUnmade { return false }
         guard BuiltInBackend(named: recorded.settings.backend)?.hasURL == true,
             BuiltInBackend(named: configuration.sessions.location.backend)?.hasURL == false,
             (try? FileStatus.of(MigrationNote(context).path)) == nil
-        else { return false }
+        else { return true }
         // A process of the source may have put its record back. Data shows that the migration came here all the same.
-        return (try? await StoreContents(of: self, withGroups: false))?.claim == nil
+        return (try? await StoreContents(of: self, withGroups: false))?.claim != nil
     }
 
     /// Whether the store is known not to exist. A migration makes its target, so none has come here.
@@ -128,21 +89,6 @@ extension OpenStores {
         get async {
             if context.settings.location.backend == BuiltInBackend.keyring.name { return !context.wasKeyringWritten() }
             return (try? await (storage.store as? any KeySlotStore)?.keySlots())?.isEmpty == true
-        }
-    }
-
-    /// The contents are nil if the store cannot be consulted.
-    typealias FormerStore = (contents: StoreContents?, isLocked: Bool)
-
-    func consult(_ recorded: RecordedSettings, withGroups: Bool = true, passphrase: Secret? = nil) async throws
-        -> FormerStore
-    {
-        guard let settings = recorded.completed(from: configuration.sessions) else { return (nil, false) }
-        do {
-            return (try await StoreContents(settings, for: self, withGroups: withGroups, passphrase: passphrase), false)
-        } catch {
-            try Task.checkCancellation()
-            return (nil, (error as? StoreError).flatMap(UnavailableReason.init)?.needsUnlock == true)
         }
     }
 }

@@ -45,7 +45,7 @@ extension OpenStores {
                     return (found.settings, claim, trace)
                 }
             } else if backend.name != snapshotLocation.backend {
-                return (guesses[0], Self.unknownClaim, trace)
+                return (guesses[0], FormerStore.unknownClaim, trace)
             }
         }
         return nil

@@ -25,8 +25,9 @@ extension OpenStores {
             throw refusal(error.code, after: "This store holds data of the app's, and so may another.")
         }
         // A whole copy passes for another spelling, and this machine's files belong to the original.
-        let old: StoreContents? = try await consult(recorded, withGroups: false).contents
-        if old.map({ $0.claim != nil && !hasMovedHere($0) }) ?? true {
+        switch try await formerStore(recorded, withGroups: false) {
+        case .empty, .migrated: return
+        case .occupied, .locked, .silent:
             throw refusal(
                 .configuration, after: "This store may be a copy. If it is the one in use, run `keyberth status` first."
             )
