@@ -1,8 +1,9 @@
 import Foundation
-import Keyberth
 import KeyberthAudit
 import KeyberthTestSupport
 import Testing
+
+@testable import Keyberth
 
 @Suite struct PlainFileAuditTests {
     private func matches(in bytes: some Sequence<UInt8>, named name: String) throws -> [CredentialAudit.Match] {
@@ -25,6 +26,21 @@ import Testing
     @Test func noPartOfAnUnescapedPasswordBecomesAName() throws {
         let line = "https://ada:p@hunter2/x@example.com"
         #expect(try matches(in: line.utf8, named: ".git-credentials").map(\.name) == ["example.com"])
+    }
+
+    @Test(arguments: [
+        "[tokens]\nghp_hunter2Zq8Lw4Xc7Vb1Nm5Kd9 = ci-bot\n", "[tokens]\nhvs.hunter2Zq8Lw4Xc7Vb1Nm5Kd9 = ci-bot\n",
+        "//ada:hunter2@registry.example.com/:_authToken=abc123\n",
+    ])
+    func aKeyThatHoldsACredentialBecomesNoName(_ text: String) throws {
+        #expect(try matches(in: text.utf8, named: "config").map(\.name) == [text.first == "[" ? "1" : "0"])
+    }
+
+    @Test func aBackslashMovesOnceItIsWrittenAsTheErrorAdvises() throws {
+        let unclear = try matches(in: #"password = "a\Users""#.utf8, named: "a.ini")
+        #expect(unclear.first?.obstacle?.contains("backslash doubled") == true)
+        let clear = try #require(try matches(in: #"password = "a\\Users""#.utf8, named: "a.ini").first)
+        #expect(clear.obstacle == nil && clear.value == Secret(#"a\Users"#))
     }
 
     @Test(arguments: AuditSample.all) func aFileThatIsCutShortGivesNoValueAway(_ sample: AuditSample) {

@@ -62,7 +62,7 @@ package struct INIFile: FormatReader {
         if value.isAmbiguous {
             node.obstacle =
                 "has a credential at line \(line.number) with a comment, a backslash or several lines, which tools "
-                + "read in different ways. Put the value in double quotes, on one line"
+                + "read in different ways. Put the value on one line, in double quotes, with each backslash doubled"
         }
         return node
     }

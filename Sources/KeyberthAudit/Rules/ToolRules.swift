@@ -23,7 +23,14 @@ struct ToolRules: CredentialRules {
     }
 
     func mayPrint(key: String) -> Bool {
-        PreferenceRules().mayPrint(key: key) && CredentialShapes.reason(for: Array(key.utf8)[...]) == nil
+        let whole: Bytes = Array(key.utf8)[...]
+        // A dot joins a key to its section, and some tokens have one after their prefix.
+        let steps: [Bytes] = whole.split(separator: UInt8(ascii: "."))
+        let pairs: [Bytes] = zip(steps, steps.dropFirst()).map { whole[$0.startIndex..<$1.endIndex] }
+        // npm leaves the scheme out of an address.
+        let address: Bytes = whole.starts(with: "//") ? Array("https:\(key)".utf8)[...] : whole
+        return PreferenceRules().mayPrint(key: key)
+            && ([address] + steps + pairs).allSatisfy { CredentialShapes.reason(for: $0) == nil }
     }
 
     /// "Key" has many meanings, so under a name such as `STRIPE_KEY` the value must look like one too.
