@@ -1,9 +1,11 @@
 import Foundation
-import Keyberth
 import KeyberthHarness
 import KeyberthSystem
 import KeyberthTestSupport
 import Testing
+
+@testable import Keyberth
+@testable import KeyberthSealing
 
 @Suite struct VaultProcessTests {
     @Test func manyWritersStartTogetherAndLoseNothing() async throws {
@@ -70,9 +72,8 @@ import Testing
         for number in 0..<20 { try await stores.set("\(number)", "new") }
         for number in 20..<40 { try await stores.secrets.remove(stores.id("\(number)")) }
         let (before, staged) = try (vault.sql("SELECT id FROM records"), vault.sql("SELECT value FROM staged"))
-        try await stores.changePassphrase(from: Vault.passphrase, to: Secret("changed"))
 
-        try await stores.rekey(passphrase: Secret("changed"))
+        try await stores.rekey(passphrase: Vault.passphrase)
         #expect(staged.count > 200)
         #expect(try Set(vault.sql("SELECT value FROM records")).isSuperset(of: staged))
         #expect(try Set(vault.sql("SELECT id FROM records")).isDisjoint(with: before))
@@ -80,6 +81,26 @@ import Testing
         for number in 0..<300 {
             #expect(try await stores.answer("\(number)") == (number < 20 ? "new" : number < 40 ? "missing" : "old"))
         }
+    }
+
+    @Test func aNewPassphraseMakesAKilledRekeyStartOverWithOtherKeys() async throws {
+        let vault = try await Vault(.passphrase)
+        let stores = try await vault.open()
+        try await stores.setEachClass()
+        for number in 0..<300 { try await stores.set("\(number)", "old") }
+        #expect(try await vault.sandbox.startWorker("rekey-and-die", Backend.passphrase).wait().status == 137)
+        let store = try #require(stores.storage.store as? SealedStore)
+        let leaked = try #require(await store.keeper.header()?.keys.next?.epoch)
+        let staged = try vault.sql("SELECT value FROM staged")
+
+        try await stores.changePassphrase(from: Vault.passphrase, to: Secret("changed"))
+        #expect(try vault.sql("SELECT value FROM staged").isEmpty)
+        #expect(await stores.examine().contains { $0.message == "A rekey is unfinished." })
+        try await stores.rekey(passphrase: Secret("changed"))
+        #expect(try await store.keeper.header()?.keys.current.epoch != leaked)
+        #expect(try staged.count > 200 && Set(vault.sql("SELECT value FROM records")).isDisjoint(with: staged))
+        #expect(try await stores.answersOfEachClass() == ["a", "b", "c", "d"])
+        for number in 0..<300 { #expect(try await stores.answer("\(number)") == "old") }
     }
 
     @Test(arguments: [Vault.Key.file, .passphrase]) func othersWorkThroughRekeys(_ key: Vault.Key) async throws {

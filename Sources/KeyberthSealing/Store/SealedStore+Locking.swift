@@ -73,17 +73,18 @@ extension SealedStore: PassphraseStore, SignallingStore, ErasableStore {
             let (_, oldSlot, oldKey): (RootKeys, KeyHeader.Slot, Secret) = try await keeper.openSlot(
                 of: header.current, passphrase: old)
             let (newSlot, newKey): (KeyHeader.Slot, Secret) = try await keeper.source.changing(oldSlot, to: new)
-
-            func rewrapped(_ entry: KeyHeader.Entry) -> KeyHeader.Entry {
-                var entry: KeyHeader.Entry = entry
-                entry.slots = entry.slots.map { slot in
-                    RootKeys(opening: slot, epoch: entry.epoch, with: oldKey)?.filling(newSlot, key: newKey) ?? slot
-                }
-                return entry
+            var entry: KeyHeader.Entry = header.current
+            entry.slots = entry.slots.map { slot in
+                RootKeys(opening: slot, epoch: entry.epoch, with: oldKey)?.filling(newSlot, key: newKey) ?? slot
             }
-
-            let changed: KeyHeader = KeyHeader(current: rewrapped(header.current), next: header.next.map(rewrapped))
+            // A copy with the old passphrase gives the keys of an unfinished rekey too, so that starts over.
+            if header.next != nil { try await storage.discardPreparedRewrite() }
+            let changed: KeyHeader = KeyHeader(current: entry)
             guard try await storage.replaceHeader(stored, with: changed.stored) else { throw StoreError.conflict }
+            if header.next != nil {
+                // It still counts as unfinished. What stands in its way is for the next rekey to report.
+                _ = try? await announce(changed, stored: changed.stored, passphrase: new, forRecoveryCode: false)
+            }
         }
     }
 

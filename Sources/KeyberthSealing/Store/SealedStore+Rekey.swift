@@ -77,7 +77,7 @@ extension SealedStore: RekeyableStore {
     }
 
     /// Puts the next keys in the header, or takes up those that an interrupted rekey put there.
-    private func announce(_ header: KeyHeader, stored: StoredHeader, passphrase: Secret?, forRecoveryCode: Bool)
+    func announce(_ header: KeyHeader, stored: StoredHeader, passphrase: Secret?, forRecoveryCode: Bool)
         async throws -> (
             StoredHeader, Rotation
         )
