@@ -314,4 +314,28 @@ import Testing
         _ = try await stores.sessions.read(ada)
         #expect(try FileStatus.of(record) != nil)
     }
+
+    @Test(arguments: [true, false]) func aProcessThatOutlivesAnEditRecordsItsNextWrite(_ signsIn: Bool) async throws {
+        let home = try await Household()
+        let (old, new) = (try await home.file("vault"), try await home.file("postgres"))
+        let running = try await home.open(old)
+        func write() async throws {
+            if signsIn { return try await running.sessions.save(session("1"), for: ada) }
+            try await running.secrets.save(Secret("v"), for: item("pin"))
+        }
+        func empty() async throws {
+            try await running.sessions.remove(ada)
+            try await running.secrets.remove(item("pin"))
+        }
+        try await write()
+        try await empty()
+        _ = try await home.open(new)
+        try await write()
+        #expect(await failure { _ = try await home.open(new) }?.code == .configuration)
+
+        // Once the new store is in use, the old one acknowledges nothing more.
+        try await empty()
+        try await home.open(new).sessions.save(session("2"), for: bob)
+        #expect(await failure(of: write)?.code == .configuration)
+    }
 }

@@ -3,13 +3,20 @@ import Synchronization
 
 /// The note of which store holds the app's data, so that naming another does not look like a sign-out or a loss.
 package final class BackendRecord: Sendable {
+    private struct Stamp: Equatable {
+        let status: FileStatus?
+
+        init(of path: String) { status = try? FileStatus.of(path) }
+    }
+
     let path: String
     /// An empty file which says that the stores whose files are here hold nothing, so that nobody need ask them.
     private let blankPath: String
     private let configured: BackendSettings
     private let timeout: Duration
     private let isOptional: Bool
-    private let isNoted: Atomic<Bool> = Atomic(false)
+    /// The file as it was when it last needed no change. It has no status where it cannot be written.
+    private let noted: Mutex<Stamp?> = Mutex(nil)
     private let hasSeenContent: Atomic<Bool> = Atomic(false)
 
     init(_ context: BackendContext) {
@@ -20,11 +27,13 @@ package final class BackendRecord: Sendable {
         isOptional = context.mayLackFolders
     }
 
-    /// Whether the configured store is known to be the recorded one.
-    var isUpToDate: Bool { isNoted.load(ordering: .relaxed) }
+    /// Whether the configured store is known to be the recorded one. While that is empty, a process with an edited
+    /// configuration may take the record away.
+    var isUpToDate: Bool { noted.withLock { $0 } == Stamp(of: path) }
 
     /// Nil if there is no record.
     func read() async throws -> RecordedSettings? {
+        let stamp: Stamp = Stamp(of: path)
         guard try StoreError.translating({ try FileStatus.of(path) }) != nil else { return nil }
         let recorded: RecordedSettings? = try await performFileWork(on: path, within: timeout) { [path] _ in
             guard let bytes = try OpenFile.reading(path)?.readAll(limit: Limits.configuration, of: "record") else {
@@ -43,26 +52,28 @@ package final class BackendRecord: Sendable {
                     "\(path), which names the backend in use, is damaged. Check the configuration, then delete it.")
             }
         }
-        if recorded == RecordedSettings(configured) { isNoted.store(true, ordering: .relaxed) }
+        if recorded == RecordedSettings(configured) { trust(stamp) }
         return recorded
     }
 
     /// Records the configured store, once a write to it has succeeded.
     func noteUse() async throws {
-        if isNoted.load(ordering: .relaxed) { return }
+        if isUpToDate { return }
+        let (stamp, isFirstUse): (Stamp, Bool) = (Stamp(of: path), noted.withLock { $0 == nil })
         let recorded: RecordedSettings? = try await read()
         if let recorded, recorded.settings.backend != configured.location.backend {
             throw mismatch(with: recorded, "is the one in use")
         }
-        // Another spelling is left as it is: a process that opened later has checked it, and put it there.
-        if !isNoted.load(ordering: .relaxed), recorded?.namesSameStore(as: configured) != false { try await write() }
-        isNoted.store(true, ordering: .relaxed)
+        guard let recorded else { return try await write() }
+        // Another spelling, or a change since the last write, is from a process that opened later and has checked it.
+        guard isFirstUse, !isUpToDate, recorded.namesSameStore(as: configured) else { return trust(stamp) }
+        try await write()
     }
 
     /// Records a store in which something was found. Release 1.0.0 kept no record for items, and other machines write
     /// to a shared store.
     func noteContent(of store: any SecretStore) async {
-        if isNoted.load(ordering: .relaxed) || hasSeenContent.load(ordering: .relaxed) { return }
+        if hasSeenContent.load(ordering: .relaxed) { return }
         if !hasSeenContent.exchange(true, ordering: .relaxed), !(store is any VolatileStore) { await noteIfAbsent() }
     }
 
@@ -79,7 +90,12 @@ package final class BackendRecord: Sendable {
             try AtomicFile.write(bytes, to: path, underLock: false)
             try Folder.remove(blankPath)
         }
-        isNoted.store(true, ordering: .relaxed)
+        trust(Stamp(of: path))
+    }
+
+    private func trust(_ stamp: Stamp) {
+        noted.withLock { $0 = stamp }
+        hasSeenContent.store(true, ordering: .relaxed)
     }
 
     /// Notes that the stores that were used before hold nothing.
