@@ -134,6 +134,22 @@ import Testing
         }
     }
 
+    @Test func aNewDatabaseDoesNotInheritTheLockOfOneThatWasLeft() async throws {
+        let home = try await Household()
+        let (first, vault, next) = (
+            try await home.file("postgres"), try await home.file("vault"), try await home.file("postgres")
+        )
+        try await home.open(first).sessions.save(session("1"), for: ada)
+        try await home.migrate(first, to: vault)
+        try await home.unchecked(first).lockAll()
+        try await home.open(vault).lock()
+        #expect(await failure { try await home.migrate(vault, to: next) }?.code == .locked)
+        #expect(try await home.unchecked(first).lockState() == .beforeFirstUnlock)
+        try await home.open(vault).unlock()
+        try await home.migrate(vault, to: next)
+        #expect(try await home.open(next).sessions.read(ada).get()?.accessToken == Secret("access-1"))
+    }
+
     @Test(arguments: [true, false]) func thatOfAWholeCopyErasesNothing(canAskOriginal: Bool) async throws {
         let home = try await Household()
         let (live, copy) = (try await home.open(home.file("postgres")), try home.load(try await home.file("postgres")))

@@ -17,6 +17,7 @@ struct Migration: Sendable {
                 try await Self.unlock(source, with: options.sourcePassphrase)
             }
         }
+        try await liftInheritedLock()
         try await Self.unlock(target, with: options.targetPassphrase)
         return try await withLock(of: source) {
             var report: MigrationReport = MigrationReport()
@@ -82,6 +83,17 @@ struct Migration: Sendable {
             _ = try? await Task { try await fence.move(from: .frozen, to: nil) }.value
             throw error
         }
+    }
+
+    /// A store that is still to be made has the lock of the last one of its backend, and opens for no unlock.
+    private func liftInheritedLock() async throws {
+        let backend: String = target.configuration.sessions.location.backend
+        guard ![source.configuration.sessions.location, source.snapshotLocation].map(\.backend).contains(backend),
+            let store = target.storage.store as? any PassphraseStore & KeySlotStore, !store.usesPassphrase,
+            await target.isUnmade, try await store.lockState() != .unlocked
+        else { return }
+        // A keyring that holds its key may stay locked, which the caller reports.
+        _ = try? await store.unlock(UnlockRequest())
     }
 
     /// Each backend has its own lock. One that came while the data was copied must not be lifted by the switch.
