@@ -12,7 +12,7 @@ public struct CredentialAudit: Sendable, CustomStringConvertible, CustomReflecta
         /// Why it was picked, such as "a private key".
         public let reason: String
         package let value: Secret
-        let obstacle: String?
+        var obstacle: String?
     }
 
     /// What was found, in the file's order.

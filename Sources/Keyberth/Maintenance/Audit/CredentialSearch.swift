@@ -46,6 +46,10 @@ struct CredentialSearch {
                 // A key can be a token too, and names are printed.
                 return parent.appending(key.flatMap { rules.mayPrint(key: $0) ? $0 : nil } ?? "\(index)")
             }
+            // The key leaves the file with its value, and only the value is stored.
+            if node.children[index].isCredential, let key, !rules.mayPrint(key: key), let last = matches.indices.last {
+                matches[last].obstacle = "has a key that is itself a credential, and would be lost. Take it out by hand"
+            }
         }
     }
 
