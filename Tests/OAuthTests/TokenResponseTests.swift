@@ -64,7 +64,7 @@ import Testing
         #""expiry":"2027-01-15 03:15:00 -0500 EST""#, #""access_token_expires_at":"2027-01-15T08:15:00UTC""#,
         #"".expires":"Fri, 15 Jan 2027 08:15:00 GMT""#, #""expires":"Friday, 15-Jan-27 08:15:00 GMT""#,
         #""expires_in":1800000900"#, #""expires_on":"01/15/2027 08:15:00 +00:00""#,
-        #""expires":"Fri Jan 15 08:15:00 2027""#, #""created_at":1799999000,"expires_in":1900,"refresh_token":"r""#,
+        #""expires":"Fri Jan 15 08:15:00 2027""#, #""created_at":1799999000,"expires_in":900,"refresh_token":"r""#,
         #""expires_in":900,"refresh_token_expires_in":5,"refresh_expires_at":1800000001,"created_at":1500000000"#,
     ])
     func theExpiryIsTakenInEachUsualForm(_ members: String) throws {

@@ -53,7 +53,7 @@ struct StatedExpiry {
         return date > now ? date : now + 300
     }
 
-    static func issue(in members: some Sequence<(key: String, value: String)>) -> Date? {
+    private static func issue(in members: some Sequence<(key: String, value: String)>) -> Date? {
         values(named: ["issuedat", "issued", "createdat", "obtainedat", "iat"], in: members)
             .compactMap(Timestamp.date).first
     }

@@ -73,9 +73,8 @@ package struct TokenResponse {
             throw Self.failure("has an expires_in that is not a number of seconds")
         }
         var session: AuthSession = try session(refreshToken: try token("refresh_token"))
-        // The time of issue may be the grant's and not this token's. Going by it must cost no more than a refresh.
-        let issue: Date? = session.refreshToken == nil ? nil : StatedExpiry.issue(in: texts)
-        let counted: Date? = lifetime(at: now).map { min(issue ?? now, now) + $0 }
+        // A member such as `created_at` may be the grant's or the user's, so nothing counts from it.
+        let counted: Date? = lifetime(at: now).map(now.addingTimeInterval)
         let isTokenAsked: Bool = counted == nil || session.refreshToken != nil
         let stated: StatedExpiry? =
             StatedExpiry(members: texts) ?? (isTokenAsked ? StatedExpiry(token: session.accessToken) : nil)
