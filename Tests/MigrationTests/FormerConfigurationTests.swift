@@ -134,20 +134,63 @@ import Testing
         }
     }
 
-    @Test func aNewDatabaseDoesNotInheritTheLockOfOneThatWasLeft() async throws {
+    @Test func theLockOfASourceWithAPassphraseReachesNoOtherStore() async throws {
         let home = try await Household()
-        let (first, vault, next) = (
-            try await home.file("postgres"), try await home.file("vault"), try await home.file("postgres")
-        )
-        try await home.open(first).sessions.save(session("1"), for: ada)
-        try await home.migrate(first, to: vault)
-        try await home.unchecked(first).lockAll()
-        try await home.open(vault).lock()
-        #expect(await failure { try await home.migrate(vault, to: next) }?.code == .locked)
-        #expect(try await home.unchecked(first).lockState() == .beforeFirstUnlock)
-        try await home.open(vault).unlock()
+        var first = try home.load(await home.file("postgres"))
+        (first.sessions.key, first.sessions.keyFile) = ("passphrase", nil)
+        let (vault, next) = (try await home.file("vault"), try await home.file("postgres"))
+        let running = try await Stores.open(first, plugins: Backend.plugins)
+        try await running.initialize(passphrase: Secret(Backend.passphrase))
+        try await running.unlock(UnlockRequest(passphrase: Secret(Backend.passphrase), reach: .thisProcess))
+        try await running.sessions.save(session("1"), for: ada)
+        let options = MigrationOptions(sourcePassphrase: Secret(Backend.passphrase))
+        _ = try await Stores.migrate(from: first, to: home.load(vault), plugins: Backend.plugins, options: options)
+        #expect(try await running.lockState() == .beforeFirstUnlock)
+        try await Household().open(next).initialize()
         try await home.migrate(vault, to: next)
         #expect(try await home.open(next).sessions.read(ada).get()?.accessToken == Secret("access-1"))
+    }
+
+    @Test(arguments: [true, false]) func aLockedTargetCanBeUnlockedForTheMigration(isMade: Bool) async throws {
+        let (home, groups) = (try await Household(), #""accessGroups": ["G"]"#)
+        let (vault, database) = (
+            try await home.file("vault", more: groups), try await home.file("postgres", more: groups)
+        )
+        if isMade { try await Household().open(database).initialize() }
+        try await home.open(vault).sessions.save(session("1"), for: ada)
+        try await home.open(vault).secrets(in: "G").save(Secret("v"), for: item("pin"))
+        try await home.unchecked(database).lockAll()
+        #expect(await failure { try await home.migrate(vault, to: database) }?.message.contains("is locked") == true)
+        let unlock = try await home.sandbox.start(["--config", database, "unlock"]).wait()
+        #expect(unlock.status == 2 && unlock.errors.contains("unlocked, for a migration"))
+        try await home.migrate(vault, to: database)
+        #expect(try await home.open(database).sessions.read(ada).get()?.accessToken == Secret("access-1"))
+    }
+
+    @Test func aSecondRunSaysDoneOnlyOfTheStoreThatGotTheData() async throws {
+        let (home, replica) = (try await Household(), try await Household())
+        let (source, target) = (try await home.file("postgres"), try await home.file("postgres"))
+        try await home.open(source).sessions.save(session("1"), for: ada)
+        _ = try await replica.open(source).sessions.read(ada)
+        try await home.migrate(source, to: target)
+
+        let (empty, used) = (try await home.file("postgres"), try await home.file("postgres"))
+        try await Household().open(empty).initialize()
+        try await Household().open(used).sessions.save(session("2"), for: bob)
+        var unmade = try home.load(await home.file("postgres"))
+        (unmade.sessions.key, unmade.sessions.keyFile) = ("passphrase", nil)
+        let options = MigrationOptions(targetPassphrase: Secret(Backend.passphrase))
+        let errors = [
+            await failure { try await home.migrate(source, to: empty) },
+            await failure { try await home.migrate(source, to: used) },
+            await failure { try await replica.migrate(source, to: empty) },
+            await failure {
+                _ = try await Stores.migrate(
+                    from: home.load(source), to: unmade, plugins: Backend.plugins, options: options)
+            },
+        ]
+        for error in errors { #expect(error?.message.contains("not where it went") == true) }
+        for machine in [home, replica] { #expect(try await machine.migrate(source, to: target).wasAlreadyDone) }
     }
 
     @Test(arguments: [true, false]) func thatOfAWholeCopyErasesNothing(canAskOriginal: Bool) async throws {

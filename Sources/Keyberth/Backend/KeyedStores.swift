@@ -17,6 +17,9 @@ package protocol PassphraseStore: LockableStore {
     /// Throws ``StoreError/Code/wrongKey`` if the store exists and this is not its passphrase. It changes nothing.
     func verify(passphrase: Secret) async throws
 
+    /// Locks a store that has a passphrase, and leaves no advisory lock for the next store of its backend to inherit.
+    func withdrawKeys() async throws
+
     /// Wraps the same keys under a new passphrase. No record is touched.
     func changePassphrase(from old: Secret, to new: Secret) async throws
 }

@@ -55,6 +55,17 @@ package struct Locking: Sendable {
         return reach
     }
 
+    /// Lifts the locks that take no passphrase, and changes nothing else. Returns whether it lifted any.
+    package func liftAdvisoryLocks(allowsPrompt: Bool) async throws -> Bool {
+        var hasLifted: Bool = false
+        try await forEachLockable { store in
+            guard try await !Self.takesPassphrase(store), try await store.lockState() != .unlocked else { return }
+            try await store.unlock(UnlockRequest(allowsPrompt: allowsPrompt))
+            hasLifted = true
+        }
+        return hasLifted
+    }
+
     /// Throws unless every class can be read, so that a long task does not stop halfway.
     package func requireUnlocked() async throws {
         let state: LockState = try await self.state()

@@ -73,8 +73,18 @@ extension Command {
     }
 
     @Sendable private static func unlock(_ call: Invocation) async throws {
-        let (_, reach): (Stores, UnlockReach) = try await changingLock(for: call, to: "unlocked, for a migration") {
-            try await unlock($0, for: call)
+        let state: String = "unlocked, for a migration"
+        let reach: UnlockReach
+        do {
+            (_, reach) = try await changingLock(for: call, to: state) { try await unlock($0, for: call) }
+        } catch let error as StoreError where error.code == .configuration {
+            // The target of a migration is refused while the source holds the data, and must be unlocked all the same.
+            let target: Stores = try await Stores(unchecked: call.configuration(), plugins: call.plugins)
+            let allowsPrompt: Bool = call.arguments.has(keyringPrompt)
+            guard (try? await Locking(target.opened).liftAdvisoryLocks(allowsPrompt: allowsPrompt)) == true else {
+                throw error
+            }
+            throw StoreError(.configuration, "It is \(state). \(error.message)")
         }
         try call.report(
             JSON(["lockState": .string(LockState.unlocked.description), "reach": .string(reach.description)]))

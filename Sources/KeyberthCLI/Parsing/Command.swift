@@ -55,7 +55,7 @@ extension Option {
     static let passphraseFile: Option = Option(
         name: "--passphrase-file", value: "FILE",
         help:
-            "Read the passphrase from FILE. It unlocks this command alone, except with init, unlock, recover and migrate."
+            "Read the passphrase from FILE. It unlocks this command alone, except with init, unlock, recover and a migrate that makes a store or changes its key."
     )
     static let help: Option = Option(name: "--help", help: "Show help.")
     static let version: Option = Option(name: "--version", help: "Show the version.")

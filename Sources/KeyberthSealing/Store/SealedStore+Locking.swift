@@ -27,6 +27,11 @@ extension SealedStore: PassphraseStore, SignallingStore, ErasableStore {
         try keeper.unlocked.drop([.unlocked, .session], leaving: .beforeFirstUnlock)
     }
 
+    package func withdrawKeys() async throws {
+        try await lockAll()
+        try keeper.unlocked.flag.set(.unlocked)
+    }
+
     @discardableResult
     package func unlock(_ request: UnlockRequest) async throws -> UnlockReach {
         guard try await keeper.usesPassphraseNow() else {

@@ -10,6 +10,12 @@ struct Migration: Sendable {
 
     func run() async throws -> MigrationReport {
         try await Self.unlock(source, with: options.sourcePassphrase)
+        // A target that this run had to make would then pass for the one that the data went to.
+        if case .moved(let backend) = try await source.storage.fence.state(ifDamaged: nil),
+            target.storage.store is any KeySlotStore, await target.isUnmade
+        {
+            throw Self.movedElsewhere(backend)
+        }
         let keys: KeyAdministration = KeyAdministration(target)
         if keys.acceptsPIN || (keys.usesPassphrase && options.targetPassphrase != nil) {
             // A new store takes the place that another of its backend has among the unlocked keys.
@@ -17,7 +23,6 @@ struct Migration: Sendable {
                 try await Self.unlock(source, with: options.sourcePassphrase)
             }
         }
-        try await liftInheritedLock()
         try await Self.unlock(target, with: options.targetPassphrase)
         return try await withLock(of: source) {
             var report: MigrationReport = MigrationReport()
@@ -85,17 +90,6 @@ struct Migration: Sendable {
         }
     }
 
-    /// A store that is still to be made has the lock of the last one of its backend, and opens for no unlock.
-    private func liftInheritedLock() async throws {
-        let backend: String = target.configuration.sessions.location.backend
-        guard ![source.configuration.sessions.location, source.snapshotLocation].map(\.backend).contains(backend),
-            let store = target.storage.store as? any PassphraseStore & KeySlotStore, !store.usesPassphrase,
-            await target.isUnmade, try await store.lockState() != .unlocked
-        else { return }
-        // A keyring that holds its key may stay locked, which the caller reports.
-        _ = try? await store.unlock(UnlockRequest())
-    }
-
     /// Each backend has its own lock. One that came while the data was copied must not be lifted by the switch.
     private func carryLockOver() async throws {
         switch try await Locking(source).state() {
@@ -112,18 +106,38 @@ struct Migration: Sendable {
         guard ![target.configuration.sessions.location, target.snapshotLocation].map(\.backend).contains(backend),
             let store = source.storage.store as? any PassphraseStore, store.usesPassphrase
         else { return }
-        try await store.lockAll()
+        try await store.withdrawKeys()
     }
 
     private func ticketOfEarlierRun(to backend: String) async throws -> MigrationTicket? {
         let issued: MigrationTicket? = try await MigrationTicket(in: source, as: .source)
         if let issued, try await issued.place(in: target) != nil { return issued }
         if issued == nil, backend == target.configuration.sessions.location.backend,
-            try await target.storage.fence.state() == nil, await !target.isUnmade
+            try await target.storage.fence.state() == nil, try await mayHaveGoneToTarget()
         {
             return nil
         }
-        throw StoreError(
+        throw Self.movedElsewhere(backend)
+    }
+
+    /// A finished migration leaves only the name of the backend, and this machine's record if it ran here.
+    private func mayHaveGoneToTarget() async throws -> Bool {
+        if await target.isUnmade { return false }
+        if try await target.backendRecord.read()?.namesSameStore(as: target.configuration.sessions) == true {
+            return true
+        }
+        do {
+            if case .postpone = try await target.conflictingBackend(passphrase: options.targetPassphrase) {
+                return false
+            }
+        } catch let error as StoreError where error.code == .configuration {
+            return false
+        }
+        return try await StoreContents(of: target, withGroups: false).wasUsed
+    }
+
+    private static func movedElsewhere(_ backend: String) -> StoreError {
+        StoreError(
             .migrated,
             "The data has moved to the backend \(Text.quoted(backend)) already, and this target is not where it went. "
                 + "Give the configuration of that migration, as the target to finish it or as the source to move on.")
