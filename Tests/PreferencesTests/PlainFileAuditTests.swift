@@ -36,6 +36,11 @@ import Testing
         #expect(try matches(in: text.utf8, named: "config").map(\.name) == [text.first == "[" ? "1" : "0"])
     }
 
+    @Test func aKeyThatOnlyLooksLikeAHeaderKeepsItsName() throws {
+        let found = try matches(in: #"{"auth-token:alice": "hunter2"}"#.utf8, named: "a.json")
+        #expect(found.map(\.name) == ["auth-token:alice"] && found.first?.obstacle == nil)
+    }
+
     @Test func aBackslashMovesOnceItIsWrittenAsTheErrorAdvises() throws {
         let unclear = try matches(in: #"password = "a\Users""#.utf8, named: "a.ini")
         #expect(unclear.first?.obstacle?.contains("backslash doubled") == true)

@@ -11,7 +11,8 @@ enum CredentialShapes {
     /// What connection strings call a credential, beside the usual names.
     private static let parameters: [String] = ["accountkey", "sharedaccesssignature", "sig"]
 
-    static func reason(for value: Bytes) -> String? {
+    /// A key such as `auth-token:ada` only looks like a header, unless what follows the colon is random.
+    static func reason(for value: Bytes, isKey: Bool = false) -> String? {
         let bytes: [UInt8] = Array(value)
         // The second is the base64 of "-----BEGIN", as Kubernetes has it.
         if CredentialSigns.holdsPrivateKey(bytes)
@@ -21,7 +22,7 @@ enum CredentialShapes {
         }
         if CredentialSigns.holdsJWT(bytes) { return "a JSON Web Token" }
         if let reason = addressReason(value) { return reason }
-        if holdsHeader(value) { return "a header with a credential" }
+        if holdsHeader(value, onlyRandom: isKey) { return "a header with a credential" }
         if holdsToken(value) { return "an access token" }
         return holdsParameter(value) || isDriverAddress(value) ? "a connection string with a password" : nil
     }
@@ -82,7 +83,7 @@ enum CredentialShapes {
     }
 
     /// `Authorization: Basic …` or `PRIVATE-TOKEN: …`, as in git's `extraheader`.
-    private static func holdsHeader(_ value: Bytes) -> Bool {
+    private static func holdsHeader(_ value: Bytes, onlyRandom: Bool) -> Bool {
         if value.prefix(6).lowercased.starts(with: "basic "), isEncodedLogin(value.dropFirst(6)) { return true }
         return holds(":", in: value) { name, rest in
             let isStandard: Bool = name.ends(with: "authorization")
@@ -93,7 +94,8 @@ enum CredentialShapes {
             }
             let word: Bytes = token.prefix { !$0.isBlank }
             return word.count >= 4 && !word.starts(with: "$") && !Placeholder.matches(token)
-                && !Placeholder.isSetting(word, key: []) && (word.count < token.count ? looksRandom(word) : true)
+                && !Placeholder.isSetting(word, key: [])
+                && (onlyRandom || word.count < token.count ? looksRandom(word) : true)
         }
     }
 

@@ -30,7 +30,7 @@ struct ToolRules: CredentialRules {
         // npm leaves the scheme out of an address.
         let address: Bytes = whole.starts(with: "//") ? Array("https:\(key)".utf8)[...] : whole
         return PreferenceRules().mayPrint(key: key)
-            && ([address] + steps + pairs).allSatisfy { CredentialShapes.reason(for: $0) == nil }
+            && ([address] + steps + pairs).allSatisfy { CredentialShapes.reason(for: $0, isKey: true) == nil }
     }
 
     /// "Key" has many meanings, so under a name such as `STRIPE_KEY` the value must look like one too.
