@@ -161,6 +161,12 @@ import Testing
         try await home.open(vault).secrets(in: "G").save(Secret("v"), for: item("pin"))
         try await home.unchecked(database).lockAll()
         #expect(await failure { try await home.migrate(vault, to: database) }?.message.contains("is locked") == true)
+        let url = try #require(home.load(database).sessions.url)
+        let mistyped = try home.sandbox.write(
+            String(contentsOfFile: database, encoding: .utf8).replacing(url, with: "\(url)&dbname=none"),
+            to: "typo.json")
+        #expect(try await home.sandbox.start(["--config", mistyped, "unlock"]).wait().status == 2)
+        #expect(try await home.unchecked(database).lockState() == .beforeFirstUnlock)
         let unlock = try await home.sandbox.start(["--config", database, "unlock"]).wait()
         #expect(unlock.status == 2 && unlock.errors.contains("unlocked, for a migration"))
         try await home.migrate(vault, to: database)

@@ -55,8 +55,12 @@ package struct Locking: Sendable {
         return reach
     }
 
-    /// Lifts the locks that take no passphrase, and changes nothing else. Returns whether it lifted any.
+    /// Lifts the locks of a migration's target that take no passphrase, and changes nothing else.
+    /// Returns whether it lifted any.
     package func liftAdvisoryLocks(allowsPrompt: Bool) async throws -> Bool {
+        // The stores of one backend share their lock, so an address that is only mistyped must lift none.
+        stores.allowRelocation()
+        _ = try await (stores.storage.store as? any KeySlotStore)?.keySlots()
         var hasLifted: Bool = false
         try await forEachLockable { store in
             guard try await !Self.takesPassphrase(store), try await store.lockState() != .unlocked else { return }
