@@ -16,11 +16,11 @@ extension PlainFile {
         case .other(let kind): throw StoreError.refusal(of: subject, kind)
         case .read(let reader):
             let text: [UInt8] = text ?? bytes
-            // No reader of lines makes more values than the text has lines.
-            try budget.spend(values: text.count { $0 == 0x0A })
-            var root: AuditNode = AuditNode(.dictionary)
-            root.children = try reader.values(in: text, of: subject, budget: &budget).numberingRepeatedKeys()
-            self.init(bytes, text: text, root: root, budget: budget)
+            let root: AuditNode = try reader.root(of: text, subject: subject, budget: &budget)
+            self.init(bytes, text: text, root: root, budget: budget) { other in
+                var budget: AuditBudget = AuditBudget(forFileOf: bytes.count, subject: subject)
+                return try reader.root(of: Text.utf8(from: other) ?? other, subject: subject, budget: &budget)
+            }
             rules = ToolRules(hasTypes: reader is SharedPrefsXML)
         }
     }
@@ -29,6 +29,16 @@ extension PlainFile {
 /// Finds the values in one format of text, and where each is.
 package protocol FormatReader: Sendable {
     func values(in text: [UInt8], of subject: String, budget: inout AuditBudget) throws -> [AuditNode]
+}
+
+extension FormatReader {
+    fileprivate func root(of text: [UInt8], subject: String, budget: inout AuditBudget) throws -> AuditNode {
+        // No reader of lines makes more values than the text has lines.
+        try budget.spend(values: text.count { $0 == 0x0A })
+        var root: AuditNode = AuditNode(.dictionary)
+        root.children = try values(in: text, of: subject, budget: &budget).numberingRepeatedKeys()
+        return root
+    }
 }
 
 extension AuditNode {

@@ -84,6 +84,7 @@ import Testing
             "a.ini", "; é\n[db]\n\tpassword = \"a\\\"#\" ; old\n\tport = 1\n", "; é\n[db]\n\t ; old\n\tport = 1\n",
             ["db.password": "a\"#"]
         ),
+        (".env", "TOKEN=a1\nexport TOKEN\nA=1\n", "export TOKEN\nA=1\n", ["TOKEN": "a1"]),
         (".netrc", "machine m login a\npassword b\n", "machine m login a\n", ["m.password": "b"]),
         (
             "a.xml", "<map>\n <string name='token'>&lt;&#55357;&#56832;</string>\n</map>", "<map>\n</map>",
@@ -98,12 +99,13 @@ import Testing
         #expect(try await sandbox.keyberth("audit", path).status == 1)
         #expect(try await sandbox.keyberth("audit", path, "--move").status == 0)
         #expect(try String(contentsOfFile: path, encoding: .utf8) == left)
+        #expect(try await sandbox.keyberth("audit", path).status == 0)
         for (name, value) in stored { #expect(try await sandbox.keyberth("secret", "get", name).output == value) }
     }
 
     @Test(arguments: [
         ("a.ini", "[db]\npassword = hunter2 #3\n"), (".env", "A=1\nPASSWORD=\"hunter2\n"),
-        (".env", "A=1\nPASSWORD=hunter$x\n"),
+        (".env", "A=1\nPASSWORD=hunter$x\n"), ("a.ini", "[db]\npassword = \"hunter2\" # old\n  and/more\n"),
         (".gitconfig", "\n[url \"https://a:hunter2@example.com\"]\n"),
     ])
     func aValueThatToolsReadDifferentlyIsNotMoved(_ name: String, _ text: String) async throws {
@@ -112,5 +114,21 @@ import Testing
         let error = await failure { try await CredentialAudit(plainFile: path).move(to: sandbox.open().secrets) }
         #expect(error?.message.contains("ine 2") == true && error?.message.contains("hunter") == false)
         #expect(try String(contentsOfFile: path, encoding: .utf8) == text)
+    }
+
+    @Test(arguments: [
+        (".env", "A=\"1\nTOKEN=\"hunter2\"\nB=2\"\n"), ("a.ini", "[db]\nfolder = C:\\\npassword = hunter2\nverbose\n"),
+        // With an even length, it would pass for UTF-16.
+        ("a.plist", "\u{5}\0<plist><dict><key>token</key><string>hunter22</string></dict></plist>"),
+    ])
+    func aFileWhoseRestWouldReadDifferentlyIsLeftAlone(_ name: String, _ text: String) async throws {
+        let sandbox = try Sandbox.configured()
+        let path = try sandbox.write(text, to: name)
+        let (audit, secrets) = (try await CredentialAudit(plainFile: path), try await sandbox.open().secrets)
+        let error = await failure { try await audit.move(to: secrets) }
+        #expect(error?.code == .unsupported && error?.message.contains("would read differently") == true)
+        #expect(try String(contentsOfFile: path, encoding: .utf8) == text)
+        let match = try #require(audit.matches.first)
+        #expect(try await secrets.read(SecretID(service: secrets.defaultService, account: match.name)).get() == nil)
     }
 }

@@ -35,12 +35,13 @@ struct EnvScanner {
         let word: Line = rest.prefix { $0.isNameByte || $0 == UInt8(ascii: ".") || $0 == UInt8(ascii: "-") }
         let name: String = String(decoding: word, as: UTF8.self)
         rest = rest[word.endIndex...].trimmed
-        if isExported, rest.isBlankOrComment, names.contains(name) { return nil }
+        let onlyExports: Bool = isExported && rest.isBlankOrComment
+        if onlyExports, names.contains(name) { return nil }
         guard !word.isEmpty, word.count <= Limits.identifier, let tail = rest.after("=") else {
             skipPEMBlock(startingAt: number - 1)
             let reason: String =
                 "is not NAME=VALUE with a name of ASCII letters, digits, _, . and -. Mend it, or put # before it."
-            throw EnvFile.Fault(line: number, reason: reason, literal: nil)
+            throw EnvFile.Fault(line: number, reason: reason, literal: nil, onlyExports: onlyExports)
         }
         if continuesBase64(number - 1) {
             let reason: String = "may be the rest of the value before it. Put that whole value in single quotes."

@@ -12,7 +12,8 @@ struct INIValue {
         } else if let quoted = QuotedText(at: raw),
             raw[quoted.span.upperBound...].trimmed.first?.isOne(of: "#;") != false
         {
-            (bytes, end, isAmbiguous) = (quoted.value, quoted.span.upperBound, quoted.isAmbiguous)
+            (bytes, end) = (quoted.value, quoted.span.upperBound)
+            isAmbiguous = quoted.isAmbiguous || raw[end...].contains { $0.isOne(of: "\r\n") }
         } else if raw.starts(withAnyOf: ["# ", "; "]) {
             bytes = []
         } else if let comment = raw.indices.dropFirst().first(where: { raw[$0].isOne(of: "#;") && raw[$0 - 1].isBlank }

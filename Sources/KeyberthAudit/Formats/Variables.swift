@@ -14,7 +14,8 @@ package struct Variables: FormatReader {
         var statements: [(assignment: EnvFile.Assignment, doubt: String?)] = file.assignments.map {
             ($0, $0.looksExpandable ? "has a $ that some tools replace. Put the value in single quotes." : nil)
         }
-        for fault in file.faults {
+        // A move leaves `export NAME` behind when it takes the assignment.
+        for fault in file.faults where !fault.onlyExports {
             guard let literal = fault.literal else {
                 throw StoreError(
                     .invalidInput, "The \(subject) was not checked as a .env file. Line \(fault.line) \(fault.reason)")

@@ -1,6 +1,6 @@
 /// One value of a preferences file in any format, with what it takes to write the file again without it.
 package struct AuditNode: Sendable {
-    package enum Value: Sendable {
+    package enum Value: Sendable, Equatable {
         case text(String)
         case data([UInt8])
         case dictionary
@@ -33,5 +33,12 @@ package struct AuditNode: Sendable {
             cuts.append(comma)
         }
         return cuts
+    }
+
+    /// Whether this has just the values of `whole` that are no credentials. Keys are not compared, because a repeated
+    /// one is numbered by its place.
+    func holdsTheRest(of whole: AuditNode) -> Bool {
+        value == whole.value
+            && children.elementsEqual(whole.children.lazy.filter { !$0.isCredential }) { $0.holdsTheRest(of: $1) }
     }
 }

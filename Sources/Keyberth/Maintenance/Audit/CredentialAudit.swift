@@ -69,6 +69,9 @@ public struct CredentialAudit: Sendable, CustomStringConvertible, CustomReflecta
         var needs: StoreNeeds = secrets.needs()
         if let passphrase { needs.passwords.append(passphrase) }
         try checkRewritable(needed: needs)
+        let rest: [UInt8] = try await performFileWork(on: path, within: Self.timeout) { _ in
+            try file.rewritten(of: "file \(Text.quoted(path))")
+        }
         for match in matches {
             let id: SecretID = try SecretID(service: secrets.defaultService, account: match.name)
             if try await secrets.read(id).get() == nil {
@@ -88,7 +91,7 @@ public struct CredentialAudit: Sendable, CustomStringConvertible, CustomReflecta
                         + "Delete whichever of the two is out of date.")
             }
         }
-        try await performFileWork(on: path, within: Self.timeout) { _ in try rewrite() }
+        try await performFileWork(on: path, within: Self.timeout) { _ in try replace(with: rest) }
     }
 
     private func checkRewritable(needed: StoreNeeds) throws {
@@ -111,9 +114,9 @@ public struct CredentialAudit: Sendable, CustomStringConvertible, CustomReflecta
         throw StoreError(.unsupported, "The file \(Text.quoted(path)) \(obstacle).")
     }
 
-    private func rewrite() throws {
+    private func replace(with content: [UInt8]) throws {
         let draft: AtomicFile = try AtomicFile(path, underLock: false)
-        try draft.file.write(try file.rewritten(of: "file"))
+        try draft.file.write(content)
         try draft.file.takeOwner(of: status, at: path)
         try draft.file.takeAccessList(of: path)
         try draft.file.setAccess(mode: status.permissions)

@@ -7,6 +7,8 @@ package struct PlainFile: Sendable {
     private let text: [UInt8]?
     /// What the parsing has left.
     private let budget: AuditBudget
+    /// Gives the values of other bytes in this file's format.
+    private let read: @Sendable ([UInt8]) throws -> AuditNode
 
     /// An error gives the place, and none of the content.
     package init(parsing bytes: [UInt8], of subject: String) throws {
@@ -15,12 +17,16 @@ package struct PlainFile: Sendable {
     }
 
     /// `text` is `original` as ``Text/utf8(from:)`` gives it, and the places in `root` are places in `text`.
-    package init(_ original: [UInt8], text: [UInt8], root: AuditNode, budget: AuditBudget) {
-        (self.original, self.text, self.root, self.budget) = (original, text, root, budget)
+    package init(
+        _ original: [UInt8], text: [UInt8], root: AuditNode, budget: AuditBudget,
+        read: @escaping @Sendable ([UInt8]) throws -> AuditNode
+    ) {
+        (self.original, self.text, self.root, self.budget, self.read) = (original, text, root, budget, read)
     }
 
     init(parsing bytes: [UInt8], of subject: String, budget: inout AuditBudget) throws {
         original = bytes
+        read = { try PlainFile(parsing: $0, of: subject).root }
         if bytes.starts(with: "bplist".utf8) {
             text = nil
             root = try BinaryPropertyList(bytes, of: subject).root(budget: &budget)
@@ -45,7 +51,20 @@ package struct PlainFile: Sendable {
     }
 
     /// The file without its credentials, in its own format and encoding. Comments and layout stay.
+    ///
+    /// A cut can change what the text around it means, so this throws unless the other values read as they did.
     package func rewritten(of subject: String) throws -> [UInt8] {
+        let rest: [UInt8] = try withoutCredentials(of: subject)
+        guard (try? read(rest))?.holdsTheRest(of: root) == true else {
+            throw StoreError(
+                .unsupported,
+                "The \(subject) would read differently without its credentials, as when a quote is left open or a line "
+                    + "ends in a backslash. Mend that, or take them out by hand.")
+        }
+        return rest
+    }
+
+    private func withoutCredentials(of subject: String) throws -> [UInt8] {
         guard let text else { return try BinaryPropertyList(original, of: subject).rewritten(root) }
         var kept: [UInt8] = []
         var offset: Int = 0
