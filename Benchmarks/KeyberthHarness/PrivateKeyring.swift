@@ -25,6 +25,8 @@ package final class PrivateKeyring: Sendable {
 
     deinit { stop() }
 
+    package var isRunning: Bool { daemon.withLock { $0?.isRunning == true } }
+
     /// The variables to add to the home's, to reach this keyring.
     package var environment: [String: String] { ["DBUS_SESSION_BUS_ADDRESS": bus.address.text] }
 

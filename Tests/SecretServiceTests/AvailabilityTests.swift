@@ -60,6 +60,20 @@ struct AvailabilityTests {
         try await waitUntil("a read") { try await hasty.show("a") == "kept" }
     }
 
+    /// gnome-keyring can abort if a session is opened before it has answered another call.
+    @Test func noSessionIsOpenedBeforeAnotherCallIsAnswered() async throws {
+        let desktop = try await Desktop()
+        let monitor = try ChildProcess(["dbus-monitor", "--session"], environment: desktop.sandbox.environment)
+        defer { monitor.kill() }
+        try await waitUntil("the monitor to listen") { monitor.output.contains("member=NameLost") }
+        #expect(try await desktop.open().show("a") == "<missing>")
+        try await waitUntil("the monitor to see the session") { monitor.output.contains("member=OpenSession") }
+        let before = monitor.output.split(separator: "\n").prefix { !$0.contains("member=OpenSession") }
+        let first = try #require(before.first { $0.contains("path=/org/freedesktop/secrets") })
+        let call = try #require(first.firstMatch(of: /sender=(\S+) .* serial=(\d+) .*member=ReadAlias/))
+        #expect(before.contains { $0.contains("destination=\(call.1) ") && $0.hasSuffix("reply_serial=\(call.2)") })
+    }
+
     @Test func aBusThatStopsAnsweringTimesOut() async throws {
         let desktop = try await Desktop()
         desktop.keyring.bus.pause()

@@ -60,18 +60,27 @@ final class Installation: Sendable {
             input: Array(input.utf8))
     }
 
+    /// Release 1.0.0 opens a session with its first call, which now and then aborts gnome-keyring. This one must not.
+    private func run(_ release: Release, _ arguments: [String], input: String = "") async throws -> ChildProcess.Outcome
+    {
+        let outcome = try await start(release, arguments, input: input).wait()
+        guard release == .first, let keyring, !keyring.isRunning else { return outcome }
+        try await keyring.restart(locked: false)
+        return outcome.status == 0 ? outcome : try await start(release, arguments, input: input).wait()
+    }
+
     @discardableResult
     func succeed(_ release: Release, _ arguments: String..., input: String = "") async throws -> String {
-        let outcome = try await start(release, arguments, input: input).wait()
+        let outcome = try await run(release, arguments, input: input)
         try #require(outcome.status == 0, "\(release) \(arguments): \(outcome.errors)")
         return outcome.output
     }
 
     /// What the command printed, or its error's code. A token comes without its line ending.
     func answer(_ release: Release, _ arguments: String...) async throws -> String {
-        let outcome = try await start(release, arguments).wait()
+        let outcome = try await run(release, arguments)
         if outcome.status == 0 { return outcome.output.trimmingCharacters(in: .newlines) }
-        let errors = try await start(release, ["--json"] + arguments.filter { $0 != "--json" }).wait().errors
+        let errors = try await run(release, ["--json"] + arguments.filter { $0 != "--json" }).errors
         return errors.firstMatch(of: /"code": ?"(\w+)"/).map { String($0.1) } ?? outcome.errors
     }
 }

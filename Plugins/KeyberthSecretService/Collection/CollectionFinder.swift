@@ -117,8 +117,7 @@ struct CollectionFinder: Sendable {
     }
 
     private func defaultPath() async throws -> String? {
-        let question: BusCall = BusCall(Service.path, Service.interface, "ReadAlias", .string("default"))
-        let path: String = try await link.call(question, until: deadline)[0].objectPath()
+        let path: String = try await link.call(Service.askForDefault, until: deadline)[0].objectPath()
         return path == Service.nothing ? nil : path
     }
 

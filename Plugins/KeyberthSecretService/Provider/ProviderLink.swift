@@ -30,6 +30,7 @@ final class ProviderLink: Sendable {
         }
         events.listen(to: owner)
         do {
+            try await Self.greet(owner, on: connection, until: deadline)
             session = try await TransferSession(library, on: connection, with: owner, until: deadline)
         } catch let error as BusError {
             throw BusError(
@@ -56,6 +57,14 @@ final class ProviderLink: Sendable {
             // Now and then KWallet derives another key for a session than its client does. A new session mends that.
             throw BusError(name: "NoSession", description: error.description)
         }
+    }
+
+    /// gnome-keyring can run a new client's first call before it has made a record of that client, and aborts if the
+    /// call needs one, as `OpenSession` does. This call needs none, and any answer will do.
+    private static func greet(_ owner: String, on connection: BusConnection, until deadline: Deadline) async throws {
+        do {
+            _ = try await connection.send(Service.askForDefault, to: owner).reply(until: deadline, from: subject)
+        } catch is BusError {}
     }
 
     static func connect(

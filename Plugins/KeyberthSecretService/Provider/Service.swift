@@ -13,6 +13,9 @@ enum Service {
     static let collection: String = "org.freedesktop.Secret.Collection"
     static let item: String = "org.freedesktop.Secret.Item"
     static let prompt: String = "org.freedesktop.Secret.Prompt"
+
+    /// Its answer is the path of the default collection, or ``nothing``.
+    static let askForDefault: BusCall = BusCall(path, interface, "ReadAlias", .string("default"))
 }
 
 extension [String: String] {
