@@ -36,6 +36,14 @@ import Testing
         #expect(try matches(in: text.utf8, named: "config").map(\.name) == [text.first == "[" ? "1" : "0"])
     }
 
+    @Test(arguments: [
+        "Authorization: Basic YWRhOmh1bnRlcjI=", "Authorization:Bearer hunter22", "PRIVATE-TOKEN: hunter22",
+    ])
+    func aKeyThatIsAHeaderBecomesNoName(_ key: String) throws {
+        let found = try matches(in: #"{"\#(key)": "https://a:pw1234@example.com/"}"#.utf8, named: "a.json")
+        #expect(found.map(\.name) == ["0"] && found.first?.obstacle != nil)
+    }
+
     @Test func aKeyThatOnlyLooksLikeAHeaderKeepsItsName() throws {
         let found = try matches(in: #"{"auth-token:alice": "hunter2"}"#.utf8, named: "a.json")
         #expect(found.map(\.name) == ["auth-token:alice"] && found.first?.obstacle == nil)
@@ -67,6 +75,7 @@ import Testing
         ("a.xml", "ABX\0", "binary XML"), ("a", "a=\u{1}\0\0", "binary data"),
         ("settings.xml", "<settings/>", "XML other"),
         ("run", "#!/bin/sh\nA=1\n", "a script"), (".msmtprc", "# mail\npassword hunter2\n", "unknown format (line 2"),
+        (".env", "A=1\nexport ghp_hunter2Zq8Lw4Xc7Vb1Nm5Kd9\n", "Line 2"),
         (".env", "A=1\nhunter2\n", "Line 2"), ("a", "{\"a\": hunter2}", "line 1"),
     ])
     func anotherFormatIsRefusedByName(_ name: String, _ text: String, _ kind: String) {
@@ -84,7 +93,7 @@ import Testing
             "a.ini", "; é\n[db]\n\tpassword = \"a\\\"#\" ; old\n\tport = 1\n", "; é\n[db]\n\t ; old\n\tport = 1\n",
             ["db.password": "a\"#"]
         ),
-        (".env", "TOKEN=a1\nexport TOKEN\nA=1\n", "export TOKEN\nA=1\n", ["TOKEN": "a1"]),
+        ("environment", "A=1\nTOKEN=a1\nexport TOKEN\n", "A=1\nexport TOKEN\n", ["TOKEN": "a1"]),
         (".netrc", "machine m login a\npassword b\n", "machine m login a\n", ["m.password": "b"]),
         (
             "a.xml", "<map>\n <string name='token'>&lt;&#55357;&#56832;</string>\n</map>", "<map>\n</map>",

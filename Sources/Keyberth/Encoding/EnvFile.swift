@@ -21,8 +21,8 @@ package struct EnvFile: Sendable {
         package let reason: String
         /// The name and the rest of the line as it is written, if the line starts like an assignment.
         package let literal: Assignment?
-        /// Whether it is `export NAME`, for a name to which the file has given no value.
-        package var onlyExports: Bool = false
+        /// The name, if the line is `export NAME` and the file has given that name no value.
+        package var exportedName: String?
     }
 
     /// In the file's order. A name may come more than once.

@@ -41,7 +41,7 @@ struct EnvScanner {
             skipPEMBlock(startingAt: number - 1)
             let reason: String =
                 "is not NAME=VALUE with a name of ASCII letters, digits, _, . and -. Mend it, or put # before it."
-            throw EnvFile.Fault(line: number, reason: reason, literal: nil, onlyExports: onlyExports)
+            throw EnvFile.Fault(line: number, reason: reason, literal: nil, exportedName: onlyExports ? name : nil)
         }
         if continuesBase64(number - 1) {
             let reason: String = "may be the rest of the value before it. Put that whole value in single quotes."

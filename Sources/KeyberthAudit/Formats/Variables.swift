@@ -6,7 +6,13 @@ package struct Variables: FormatReader {
 
     static func recognizes(_ text: [UInt8], startingWith first: Bytes) -> Bool {
         if first.starts(with: "export ") { return true }
-        return first.drop(while: INILine.isWordByte).starts(with: "=") && (try? EnvFile(text))?.faults.isEmpty == true
+        return first.drop(while: INILine.isWordByte).starts(with: "=")
+            && (try? EnvFile(text))?.faults.allSatisfy(isHarmless) == true
+    }
+
+    /// A move leaves `export NAME` behind when it takes the assignment.
+    private static func isHarmless(_ fault: EnvFile.Fault) -> Bool {
+        fault.exportedName.map { CredentialShapes.reason(for: Array($0.utf8)[...]) == nil } ?? false
     }
 
     package func values(in text: [UInt8], of subject: String, budget: inout AuditBudget) throws -> [AuditNode] {
@@ -14,8 +20,7 @@ package struct Variables: FormatReader {
         var statements: [(assignment: EnvFile.Assignment, doubt: String?)] = file.assignments.map {
             ($0, $0.looksExpandable ? "has a $ that some tools replace. Put the value in single quotes." : nil)
         }
-        // A move leaves `export NAME` behind when it takes the assignment.
-        for fault in file.faults where !fault.onlyExports {
+        for fault in file.faults where !Self.isHarmless(fault) {
             guard let literal = fault.literal else {
                 throw StoreError(
                     .invalidInput, "The \(subject) was not checked as a .env file. Line \(fault.line) \(fault.reason)")

@@ -11,7 +11,7 @@ enum CredentialShapes {
     /// What connection strings call a credential, beside the usual names.
     private static let parameters: [String] = ["accountkey", "sharedaccesssignature", "sig"]
 
-    /// A key such as `auth-token:ada` only looks like a header, unless what follows the colon is random.
+    /// A key such as `auth-token:ada` only looks like a header, unless what follows the colon is random or has a blank.
     static func reason(for value: Bytes, isKey: Bool = false) -> String? {
         let bytes: [UInt8] = Array(value)
         // The second is the base64 of "-----BEGIN", as Kubernetes has it.
@@ -22,7 +22,7 @@ enum CredentialShapes {
         }
         if CredentialSigns.holdsJWT(bytes) { return "a JSON Web Token" }
         if let reason = addressReason(value) { return reason }
-        if holdsHeader(value, onlyRandom: isKey) { return "a header with a credential" }
+        if holdsHeader(value, isKey: isKey) { return "a header with a credential" }
         if holdsToken(value) { return "an access token" }
         return holdsParameter(value) || isDriverAddress(value) ? "a connection string with a password" : nil
     }
@@ -83,7 +83,7 @@ enum CredentialShapes {
     }
 
     /// `Authorization: Basic …` or `PRIVATE-TOKEN: …`, as in git's `extraheader`.
-    private static func holdsHeader(_ value: Bytes, onlyRandom: Bool) -> Bool {
+    private static func holdsHeader(_ value: Bytes, isKey: Bool) -> Bool {
         if value.prefix(6).lowercased.starts(with: "basic "), isEncodedLogin(value.dropFirst(6)) { return true }
         return holds(":", in: value) { name, rest in
             let isStandard: Bool = name.ends(with: "authorization")
@@ -93,9 +93,10 @@ enum CredentialShapes {
                 token = token.drop { !$0.isBlank }.trimmed
             }
             let word: Bytes = token.prefix { !$0.isBlank }
+            let mayBeName: Bool = isKey && !rest.contains(where: \.isBlank)
             return word.count >= 4 && !word.starts(with: "$") && !Placeholder.matches(token)
                 && !Placeholder.isSetting(word, key: [])
-                && (onlyRandom || word.count < token.count ? looksRandom(word) : true)
+                && (mayBeName || word.count < token.count ? looksRandom(word) : true)
         }
     }
 
