@@ -60,7 +60,7 @@ final class ProviderLink: Sendable {
     }
 
     /// gnome-keyring can run a new client's first call before it has made a record of that client, and aborts if the
-    /// call needs one, as `OpenSession` does. This call needs none, and any answer will do.
+    /// call needs one, as `OpenSession` does. This one then only gets a wrong answer, which is not used.
     private static func greet(_ owner: String, on connection: BusConnection, until deadline: Deadline) async throws {
         do {
             _ = try await connection.send(Service.askForDefault, to: owner).reply(until: deadline, from: subject)
