@@ -27,10 +27,11 @@ public struct BusAddress: Sendable {
     }
 
     private static func sockets(in list: String?) -> String? {
-        let kept: [Substring] = (list ?? "").split(separator: ";").filter { entry in
-            ["unix:", "tcp:", "nonce-tcp:"].contains { entry.hasPrefix($0) }
+        // By bytes, as GLib does. As a `Character`, a semicolon can be one with its neighbour.
+        let kept: [Substring.UTF8View] = (list ?? "").utf8.split(separator: UInt8(ascii: ";")).filter { entry in
+            ["unix:", "tcp:", "nonce-tcp:"].contains { entry.starts(with: $0.utf8) }
         }
-        return kept.isEmpty ? nil : kept.joined(separator: ";")
+        return kept.isEmpty ? nil : kept.map { String(decoding: $0, as: UTF8.self) }.joined(separator: ";")
     }
 }
 

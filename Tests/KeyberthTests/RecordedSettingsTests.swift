@@ -14,6 +14,8 @@ import Testing
             ("postgres://a-long-name-of-a-service-account@db/d", "postgres://a-long-name-of-a-service-account@db/d"),
             ("https://sesame-sesame-sesame-sesame@host/", nil), ("postgresql://u:12/sesame@db/d", nil),
             ("host=db password=open sesame", nil),
+            ("postgresql://u:\u{E31}sesame@db/d", nil), ("host=db password=\u{301}sesame", nil),
+            ("postgresql://u:sesame\u{600}@db/d", nil), ("postgresql://u:se\u{301}same@db/d", "postgresql://u@db/d"),
             ("Server=db;Password=sesame", nil), ("u:sesame@tcp(db)/d", nil), (#"{"token": "sesame"}"#, nil),
         ] as [(String, String?)])
     func aPasswordIsLeftOutAndThePlaceStays(_ text: String, _ recorded: String?) {

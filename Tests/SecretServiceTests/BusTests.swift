@@ -11,6 +11,9 @@ struct BusTests {
         #expect(BusAddress.session(in: [variable: "autolaunch:"]) == nil)
         #expect(BusAddress.session(in: [variable: "unixexec:path=/bin/false"]) == nil)
         #expect(BusAddress.session(in: [variable: "autolaunch:;unix:path=/x"])?.text == "unix:path=/x")
+        for list in ["unix:path=/x\u{600};unixexec:path=/bin/false", "unix:path=/x\u{600};\u{301}"] {
+            #expect(BusAddress.session(in: [variable: list])?.text == "unix:path=/x\u{600}")
+        }
         #expect(BusAddress(socket: "/a b;c", name: "bus").text == "unix:path=/a%20b%3bc")
     }
 

@@ -6,13 +6,18 @@ enum ConnectionString {
 
     /// The text without its passwords, or nil if it may hold one that cannot be told from the rest.
     static func withoutPasswords(_ text: String) -> String? {
-        guard !text.utf8.contains(0) else { return nil }
+        guard !text.utf8.contains(0), !text.contains(where: hidesSeparator) else { return nil }
         let parts: [Substring] = text.split(separator: "://", maxSplits: 1, omittingEmptySubsequences: false)
         let isURL: Bool = parts.count == 2 && !parts[0].contains { $0 == "=" || $0.isWhitespace }
         guard let rest = isURL ? url(parts[1], scheme: parts[0]).map({ "\(parts[0])://\($0)" }) : pairs(text) else {
             return nil
         }
         return mayHoldPassword(rest, isURL: isURL) ? nil : rest
+    }
+
+    /// A combining mark makes one character with the `:` or `=` before it, which libpq still takes for a separator.
+    private static func hidesSeparator(_ character: Character) -> Bool {
+        !character.isASCII && character.utf8.contains { $0 <= 0x20 || #":/@?&=;'"\"#.utf8.contains($0) }
     }
 
     /// Whether an option or a parameter of this name holds a credential. It errs on the side of yes.

@@ -43,8 +43,10 @@ package enum Text {
 
     /// A path as one word of a command that the user is told to run.
     package static func shellWord(_ path: String) -> String {
-        if path.allSatisfy({ $0.isLetter || $0.isNumber || "/._-".contains($0) }) { return path }
-        return "'\(path.split(separator: "'", omittingEmptySubsequences: false).joined(separator: "'\\''"))'"
+        // The shell sees a quote or a blank also where it makes one character with its neighbour.
+        let scalars: [Character] = path.unicodeScalars.map(Character.init)
+        if scalars.allSatisfy({ $0.isLetter || $0.isNumber || "/._-".contains($0) }) { return path }
+        return "'\(scalars.map { $0 == "'" ? "'\\''" : String($0) }.joined())'"
     }
 
     /// Converts UTF-8 or UTF-16, with or without a byte-order mark, to plain UTF-8. Returns nil for broken UTF-16.

@@ -29,7 +29,7 @@ struct FileKeyProvider: KeyProvider {
                 "CREDENTIALS_DIRECTORY is not set. "
                     + "Run this as a systemd service with LoadCredential=\(Text.printable(credential)):PATH.")
         }
-        guard !credential.contains("/") else {
+        guard !credential.unicodeScalars.contains("/") else {
             throw StoreError(.configuration, "The credential \(Text.quoted(credential)) must be a name, not a path.")
         }
         name = "systemd-credential"
