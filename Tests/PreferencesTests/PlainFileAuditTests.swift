@@ -93,6 +93,7 @@ import Testing
             "a.ini", "; é\n[db]\n\tpassword = \"a\\\"#\" ; old\n\tport = 1\n", "; é\n[db]\n\t ; old\n\tport = 1\n",
             ["db.password": "a\"#"]
         ),
+        ("env", "TOKEN=a1\nexport\tTOKEN\n", "export\tTOKEN\n", ["TOKEN": "a1"]),
         ("environment", "A=1\nTOKEN=a1\nexport TOKEN\n", "A=1\nexport TOKEN\n", ["TOKEN": "a1"]),
         (".netrc", "machine m login a\npassword b\n", "machine m login a\n", ["m.password": "b"]),
         (

@@ -5,7 +5,7 @@ package struct Variables: FormatReader {
     package init() {}
 
     static func recognizes(_ text: [UInt8], startingWith first: Bytes) -> Bool {
-        if first.starts(with: "export ") { return true }
+        if first.starts(withAnyOf: ["export ", "export\t"]) { return true }
         return first.drop(while: INILine.isWordByte).starts(with: "=")
             && (try? EnvFile(text))?.faults.allSatisfy(isHarmless) == true
     }

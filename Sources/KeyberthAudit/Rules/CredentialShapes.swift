@@ -11,7 +11,7 @@ enum CredentialShapes {
     /// What connection strings call a credential, beside the usual names.
     private static let parameters: [String] = ["accountkey", "sharedaccesssignature", "sig"]
 
-    /// A key such as `auth-token:ada` only looks like a header, unless what follows the colon is random or has a blank.
+    /// A key such as `auth-token:ada`, with no blank, only looks like a header, unless its last part is random.
     static func reason(for value: Bytes, isKey: Bool = false) -> String? {
         let bytes: [UInt8] = Array(value)
         // The second is the base64 of "-----BEGIN", as Kubernetes has it.
