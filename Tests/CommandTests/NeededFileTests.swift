@@ -46,6 +46,8 @@ import Testing
     @Test(arguments: ["postgresql://u:a%40b@db/d", "postgres://db/d?password=a%40b", "host=db password='a@b'"])
     func aPasswordInAConnectionStringIsFound(_ text: String) {
         #expect(ConnectionString.passwords(in: text).contains("a@b"))
+        let marked = text.replacing(/a(?=%40|@)/, with: "\u{301}a")
+        #expect(ConnectionString.passwords(in: marked).contains("\u{301}a@b"))
     }
 
     @Test func aKeyringsFileStays() async throws {

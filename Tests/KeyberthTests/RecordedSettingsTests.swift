@@ -14,8 +14,11 @@ import Testing
             ("postgres://a-long-name-of-a-service-account@db/d", "postgres://a-long-name-of-a-service-account@db/d"),
             ("https://sesame-sesame-sesame-sesame@host/", nil), ("postgresql://u:12/sesame@db/d", nil),
             ("host=db password=open sesame", nil),
-            ("postgresql://u:\u{E31}sesame@db/d", nil), ("host=db password=\u{301}sesame", nil),
-            ("postgresql://u:sesame\u{600}@db/d", nil), ("postgresql://u:se\u{301}same@db/d", "postgresql://u@db/d"),
+            ("postgresql://u:\u{E31}sesame@db/d", "postgresql://u@db/d"), ("host=db password=\u{301}sesame", "host=db"),
+            ("host=db password=open\u{A0}sesame=1", "host=db"), ("Server=db;Password=\u{301}sesame", nil),
+            ("postgresql://db/d?application_name=walks@web1", "postgresql://db/d?application_name=walks@web1"),
+            ("postgresql://u:sesame\u{600}@db/d", "postgresql://u@db/d"),
+            ("postgresql://u:se\u{301}same@db/d", "postgresql://u@db/d"),
             ("Server=db;Password=sesame", nil), ("u:sesame@tcp(db)/d", nil), (#"{"token": "sesame"}"#, nil),
         ] as [(String, String?)])
     func aPasswordIsLeftOutAndThePlaceStays(_ text: String, _ recorded: String?) {
@@ -25,6 +28,7 @@ import Testing
     @Test(
         arguments: [
             ("postgresql://u@db/old", "postgresql://u:pw@db/new", "postgresql://u:pw@db/old"),
+            ("postgresql://u@db/old", "postgresql://u:pw\u{600}@db/new", "postgresql://u:pw\u{600}@db/old"),
             ("host=db dbname=old", "host=db password=pw dbname=new", "host=db password=pw dbname=new dbname=old"),
             ("postgresql://u@old/d", "postgresql://u:pw@new/d", nil), ("host=old", "host=new password=pw", nil),
         ] as [(String, String, String?)])

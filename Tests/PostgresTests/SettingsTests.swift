@@ -13,6 +13,7 @@ import Testing
         "postgresql://u:sesame/x@db.invalid/d", "postgresql://u:12/sesame@db.invalid/d",
         "postgresql://u:x@@sesame/d", "host=db.invalid password=open sesame", "sesame",
         "postgresql://u@/d&password=sesame", "postgresql://u@/d;Pwd=sesame", "host=/nowhere;user=u;password=sesame",
+        "postgresql://u@/d&password=\u{301}sesame", "postgresql://u:open@sesame@\u{301}db.invalid/d",
     ])
     func aMalformedURLIsRefusedWithoutItsPassword(url: String) throws {
         let error = try #require(throws: StoreError.self) {

@@ -44,15 +44,16 @@ struct ServerAddress: Sendable, CustomReflectable {
             }
         }
         // An unescaped @ or / in a password spills it into these, which libpq's messages repeat.
-        let hosts: [Substring] = given["host"]?.split(separator: ",") ?? []
-        guard hosts.allSatisfy({ $0.hasPrefix("/") || !$0.dropFirst().contains("@") }),
-            given["host"]?.hasPrefix("@") != true || !url.contains("@@"),
+        // They are searched by scalars, because a combining mark makes one character with the sign before it.
+        let hosts: [Substring.UnicodeScalarView] = given["host"]?.unicodeScalars.split(separator: ",") ?? []
+        guard hosts.allSatisfy({ $0.first == "/" || !$0.dropFirst().contains("@") }),
+            given["host"]?.unicodeScalars.first != "@" || !url.utf8.contains("@@".utf8),
             given["port"]?.allSatisfy({ $0.isNumber || $0 == "," }) != false,
-            given["dbname"]?.contains("@") != true || !url.contains("://")
+            given["dbname"]?.unicodeScalars.contains("@") != true || !url.utf8.contains("://".utf8)
         else { throw Self.malformed }
         // So does a semicolon or an ampersand in the wrong place.
         for (keyword, value) in given where !["password", "sslpassword", "options"].contains(keyword) {
-            if ["password=", "pwd="].contains(where: { value.lowercased().firstRange(of: $0) != nil }) {
+            if ["password=", "pwd="].contains(where: { value.lowercased().utf8.contains($0.utf8) }) {
                 throw Self.malformed
             }
         }
@@ -102,7 +103,7 @@ struct ServerAddress: Sendable, CustomReflectable {
     func scrub(_ message: String) -> String {
         var line: String = String(message.prefix { !$0.isNewline }.prefix(500))
         if let password = parameters["password"], !password.isEmpty {
-            line = line.split(separator: password, omittingEmptySubsequences: false).joined(separator: "…")
+            line = String(decoding: Array(line.utf8).replacing(password.utf8, with: "…".utf8), as: UTF8.self)
         }
         return PlainText.printable(line.split(separator: " ").joined(separator: " "))
     }

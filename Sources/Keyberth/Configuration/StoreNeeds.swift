@@ -11,7 +11,7 @@ struct StoreNeeds: Sendable {
         if settings.contains(value) { return true }
         guard !passwords.isEmpty, let text = value.revealText() else { return false }
         let inURL: [String] = ConnectionString.passwords(in: text)
-        let forms: [[UInt8]] = [text, ConnectionString.unescaped(text[...])].map { Array($0.utf8) }
+        let forms: [[UInt8]] = [text, ConnectionString.unescaped(text)].map { Array($0.utf8) }
         return passwords.compactMap { $0.revealText() }.contains { password in
             !password.isEmpty && (inURL.contains(password) || forms.contains { Self.holds($0, Array(password.utf8)) })
         }
