@@ -43,7 +43,10 @@ import Testing
         try await shell.script(#"cd "$HOME/papers" && KEYBERTH_CONFIG= "$0" file protect ."#).succeeds()
     }
 
-    @Test(arguments: ["postgresql://u:a%40b@db/d", "postgres://db/d?password=a%40b", "host=db password='a@b'"])
+    @Test(arguments: [
+        "postgresql://u:a%40b@db/d", "postgres://db/d?password=a%40b", "host=db password='a@b'",
+        "postgres://u:a%40b@db?user=c@d",
+    ])
     func aPasswordInAConnectionStringIsFound(_ text: String) {
         #expect(ConnectionString.passwords(in: text).contains("a@b"))
         let marked = text.replacing(/a(?=%40|@)/, with: "\u{301}a")

@@ -31,7 +31,7 @@ enum ConnectionString {
     private static func url(_ rest: Letters, scheme: String) -> String? {
         var user: String = ""
         var place: Letters = rest
-        if let at = rest.prefix(while: { $0 != "/" }).lastIndex(of: "@") {
+        if let at = endOfLogin(in: rest) {
             let name: Letters = rest[..<at].prefix { $0 != ":" }
             // Some services take a token in the user's place. PostgreSQL has long names there, and no token.
             guard !name.contains("?"), name.count < 20 || scheme.hasPrefix("postgres") else { return nil }
@@ -47,6 +47,20 @@ enum ConnectionString {
             kept.allSatisfy({ !$0.contains("@") || $0.starts(with: "user=") || $0.starts(with: "application_name=") })
         else { return nil }
         return "\(scheme)://\(user)\(String(halves[0]))\(kept.isEmpty ? "" : "?")\(String(kept.joined(separator: "&")))"
+    }
+
+    /// The `@` after the user and the password. With no path, a later one may be in a parameter.
+    private static func endOfLogin(in rest: Letters) -> Int? {
+        rest.prefix { $0 != "/" }.drop { $0 != "@" }.prefix { $0 != "?" }.lastIndex(of: "@")
+    }
+
+    /// The path and the query. A password before them may hold a `?`.
+    private static func tail(of rest: Letters) -> Letters {
+        rest[(endOfLogin(in: rest) ?? rest.startIndex)...].drop { $0 != "/" && $0 != "?" }
+    }
+
+    private static func afterScheme(_ text: String) -> Letters {
+        text.letters.split(separator: "://", maxSplits: 1).dropFirst().first ?? []
     }
 
     private static func pairs(_ text: String) -> String? {
@@ -85,16 +99,16 @@ enum ConnectionString {
         guard text.letters.starts(with: "postgres://") || text.letters.starts(with: "postgresql://") else {
             return pairs(in: text).pairs.filter { names.contains($0.name) }.map(\.value)
         }
-        return text.letters.drop { $0 != "?" }.dropFirst().split(separator: "&").compactMap { parameter in
+        return tail(of: afterScheme(text)).drop { $0 != "?" }.dropFirst().split(separator: "&").compactMap {
+            parameter in
             guard names.contains(String(parameter.prefix { $0 != "=" })) else { return nil }
             return unescaped(String(parameter.drop { $0 != "=" }.dropFirst()))
         }
     }
 
     static func passwords(in text: String) -> [String] {
-        let authority: Letters =
-            text.letters.split(separator: "://", maxSplits: 1).dropFirst().first?.prefix { $0 != "/" } ?? []
-        let login: Letters = authority.lastIndex(of: "@").map { authority[..<$0] } ?? []
+        let rest: Letters = afterScheme(text)
+        let login: Letters = endOfLogin(in: rest).map { rest[..<$0] } ?? []
         return values(of: ["password", "sslpassword"], in: text) + [
             unescaped(String(login.drop { $0 != ":" }.dropFirst()))
         ]
@@ -141,11 +155,11 @@ enum ConnectionString {
             }
         }
         let parts: [Letters] = current.letters.split(separator: "://", maxSplits: 1)
-        guard parts.count == 2, parts[1].contains("/"), !current.letters.contains("dbname="), !old.contains("dbname=")
+        guard parts.count == 2, !current.letters.contains("dbname="), !old.contains("dbname=")
         else {
             return nil
         }
-        let authority: Letters = parts[1].prefix { $0 != "/" }
+        let authority: Letters = parts[1][..<tail(of: parts[1]).startIndex]
         let path: Letters = old.prefix { $0 != "?" }.drop { $0 != "/" }
         let query: Letters = parts[1][authority.endIndex...].drop { $0 != "?" }
         return "\(String(parts[0]))://\(String(authority + path + query))"
