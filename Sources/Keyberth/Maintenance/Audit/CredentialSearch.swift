@@ -4,6 +4,8 @@ struct CredentialSearch {
     private static let nestingLimit: Int = 2
 
     private(set) var matches: [CredentialAudit.Match] = []
+    /// Each name that was given, and the last number that was tried after it.
+    private var numbers: [String: Int] = [:]
     private var budget: AuditBudget
     private var nesting: Int = 0
     private let rules: any CredentialRules
@@ -27,9 +29,22 @@ struct CredentialSearch {
         guard let reason = try reason(for: bytes, key: node.key, isSensitive: isSensitive) else { return }
         try budget.spend(matches: 1)
         node.isCredential = true
+        // A match inside a value is only counted.
+        let name: String = nesting == 0 ? unusedName(for: path()) : ""
         matches.append(
-            CredentialAudit.Match(
-                name: path().name, reason: reason, value: Secret(bytes: bytes), obstacle: node.obstacle))
+            CredentialAudit.Match(name: name, reason: reason, value: Secret(bytes: bytes), obstacle: node.obstacle))
+    }
+
+    /// Two paths can read the same, as the key `a.b` and the key `b` within `a` do. The later one gets a number.
+    private mutating func unusedName(for path: AuditPath) -> String {
+        var name: String = path.name
+        while numbers[name] != nil {
+            let number: Int = numbers[path.name, default: 1] + 1
+            numbers[path.name] = number
+            name = path.appending("\(number)").name
+        }
+        numbers[name] = 1
+        return name
     }
 
     private mutating func visitChildren(of node: inout AuditNode, isSensitive: Bool, path: () -> AuditPath) throws {
