@@ -51,12 +51,11 @@ extension AuditNode {
 extension [AuditNode] {
     /// These formats allow a key twice, and each value needs a name of its own to be moved to.
     fileprivate func numberingRepeatedKeys() -> [AuditNode] {
-        var counts: [String: Int] = [:]
+        var names: UniqueNames = UniqueNames(among: compactMap(\.key))
         return map { node in
             guard let key = node.key else { return node }
-            counts[key, default: 0] += 1
             var numbered: AuditNode = node
-            if let count = counts[key], count > 1 { numbered.key = "\(key).\(count)" }
+            numbered.key = names.next(for: key) { "\(key).\($0)" }
             return numbered
         }
     }

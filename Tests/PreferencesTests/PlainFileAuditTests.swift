@@ -94,7 +94,12 @@ import Testing
             ["db.password": "a\"#"]
         ),
         ("a.json", #"{"a.token":"x1","a":{"token":"x2"}}"#, #"{"a":{}}"#, ["a.token": "x1", "a.token.2": "x2"]),
-        (".env", "TOKEN=x1\nTOKEN.2=x2\nTOKEN=x3\n", "", ["TOKEN": "x1", "TOKEN.2": "x2", "TOKEN.2.2": "x3"]),
+        (".env", "TOKEN=x1\nTOKEN.2=x2\nTOKEN=x3\n", "", ["TOKEN": "x1", "TOKEN.2": "x2", "TOKEN.3": "x3"]),
+        (".env", "TOKEN=x1\nTOKEN=x2\nTOKEN.2=x3\n", "", ["TOKEN": "x1", "TOKEN.3": "x2", "TOKEN.2": "x3"]),
+        (
+            "a.json", #"{"a.token":"x1","a":{"token":"x2"},"a.token.2":"x3"}"#, #"{"a":{}}"#,
+            ["a.token": "x1", "a.token.3": "x2", "a.token.2": "x3"]
+        ),
         ("env", "TOKEN=a1\nexport\tTOKEN\n", "export\tTOKEN\n", ["TOKEN": "a1"]),
         ("environment", "A=1\nTOKEN=a1\nexport TOKEN\n", "A=1\nexport TOKEN\n", ["TOKEN": "a1"]),
         (".netrc", "machine m login a\npassword b\n", "machine m login a\n", ["m.password": "b"]),

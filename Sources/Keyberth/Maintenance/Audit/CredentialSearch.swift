@@ -3,9 +3,14 @@ struct CredentialSearch {
     /// How many documents inside one another are looked into.
     private static let nestingLimit: Int = 2
 
-    private(set) var matches: [CredentialAudit.Match] = []
-    /// Each name that was given, and the last number that was tried after it.
-    private var numbers: [String: Int] = [:]
+    private struct Finding {
+        let path: AuditPath
+        let reason: String
+        let value: Secret
+        var obstacle: String?
+    }
+
+    private var findings: [Finding] = []
     private var budget: AuditBudget
     private var nesting: Int = 0
     private let rules: any CredentialRules
@@ -13,6 +18,16 @@ struct CredentialSearch {
     init(budget: AuditBudget, rules: any CredentialRules) {
         self.budget = budget
         self.rules = rules
+    }
+
+    /// Two paths can read the same, as the key `a.b` and the key `b` within `a` do. The later one gets a number.
+    var matches: [CredentialAudit.Match] {
+        var names: UniqueNames = UniqueNames(among: findings.lazy.map(\.path.name))
+        return findings.map { found in
+            CredentialAudit.Match(
+                name: names.next(for: found.path.name) { found.path.appending("\($0)").name }, reason: found.reason,
+                value: found.value, obstacle: found.obstacle)
+        }
     }
 
     mutating func visit(_ root: inout AuditNode) throws { try visit(&root, isSensitive: false) { AuditPath() } }
@@ -29,22 +44,7 @@ struct CredentialSearch {
         guard let reason = try reason(for: bytes, key: node.key, isSensitive: isSensitive) else { return }
         try budget.spend(matches: 1)
         node.isCredential = true
-        // A match inside a value is only counted.
-        let name: String = nesting == 0 ? unusedName(for: path()) : ""
-        matches.append(
-            CredentialAudit.Match(name: name, reason: reason, value: Secret(bytes: bytes), obstacle: node.obstacle))
-    }
-
-    /// Two paths can read the same, as the key `a.b` and the key `b` within `a` do. The later one gets a number.
-    private mutating func unusedName(for path: AuditPath) -> String {
-        var name: String = path.name
-        while numbers[name] != nil {
-            let number: Int = numbers[path.name, default: 1] + 1
-            numbers[path.name] = number
-            name = path.appending("\(number)").name
-        }
-        numbers[name] = 1
-        return name
+        findings.append(Finding(path: path(), reason: reason, value: Secret(bytes: bytes), obstacle: node.obstacle))
     }
 
     private mutating func visitChildren(of node: inout AuditNode, isSensitive: Bool, path: () -> AuditPath) throws {
@@ -62,8 +62,9 @@ struct CredentialSearch {
                 return parent.appending(key.flatMap { rules.mayPrint(key: $0) ? $0 : nil } ?? "\(index)")
             }
             // The key leaves the file with its value, and only the value is stored.
-            if node.children[index].isCredential, let key, !rules.mayPrint(key: key), let last = matches.indices.last {
-                matches[last].obstacle = "has a key that is itself a credential, and would be lost. Take it out by hand"
+            if node.children[index].isCredential, let key, !rules.mayPrint(key: key), let last = findings.indices.last {
+                findings[last].obstacle =
+                    "has a key that is itself a credential, and would be lost. Take it out by hand"
             }
         }
     }
@@ -86,13 +87,13 @@ struct CredentialSearch {
             if budget.isSpent { throw error }
             return false
         }
-        let known: Int = matches.count
+        let known: Int = findings.count
         nesting += 1
         defer {
             nesting -= 1
-            matches.removeLast(matches.count - known)
+            findings.removeLast(findings.count - known)
         }
         try visit(&inner)
-        return matches.count > known
+        return findings.count > known
     }
 }
