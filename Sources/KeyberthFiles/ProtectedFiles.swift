@@ -5,8 +5,9 @@ import KeyberthSystem
 
 /// A folder of encrypted files of any size, each under a protection class: the counterpart of iOS file protection.
 ///
-/// A file's name has 1 to 255 bytes, and slashes in it make subfolders. No name leads out of the folder. Names and
-/// sizes are not hidden. The keys are in the session store, so an export or a migration carries them.
+/// A file's name has 1 to 255 bytes, and slashes in it make subfolders. No name leads out of the folder, except
+/// through a subfolder that is a link. Names and sizes are not hidden. The keys are in the session store, so an export
+/// or a migration carries them.
 public struct ProtectedFiles: Sendable {
     let names: FileNames
     let keys: FileKeys
@@ -114,6 +115,8 @@ public struct ProtectedFiles: Sendable {
 
     /// A file that went with the whole data folder is not one that was never written. The store knows which it is.
     func checkNotLost() async throws {
+        // This throws if a file is in the folder's place.
+        _ = try StoreError.translating { try FileStatus.of("\(folder)/.") }
         guard folder.hasPrefix("\(stores.context.dataFolder)/"), try FileNames.status(of: folder) == nil else { return }
         do {
             _ = try await stores.storage.journal.entry(for: .store)

@@ -44,6 +44,8 @@ public struct BackendContext: Sendable {
                 // A container's HOME may be another user's, or /dev/null.
                 _ = try FileStatus.of("\(try base())/\(name)")
                 return "\(try base())/\(name)"
+            } catch let error as SystemError where error.isDanglingLink {
+                throw StoreError.translate(error)
             } catch {
                 return "\(Self.noHome)/\(name)"
             }

@@ -35,13 +35,14 @@ public struct FileStatus: Equatable, Sendable {
         changedAt = Int128(raw.st_ctim.tv_sec) * 1_000_000_000 + Int128(raw.st_ctim.tv_nsec)
     }
 
-    /// Returns nil if nothing is at `path`.
+    /// Returns nil if nothing is at `path`. Throws if one of its folders is a link that leads nowhere.
     public static func of(_ path: String, followingLinks: Bool = false) throws -> FileStatus? {
         var raw: stat = stat()
         if (followingLinks ? stat(path, &raw) : lstat(path, &raw)) == 0 { return FileStatus(raw) }
         let code: Int32 = errno
-        if code == ENOENT { return nil }
-        throw SystemError(errno: code, "examine \(path)")
+        guard code == ENOENT else { throw SystemError(errno: code, "examine \(path)") }
+        try Folder.checkLinks(to: Folder.parent(of: path))
+        return nil
     }
 
     /// Which file it is.

@@ -22,6 +22,7 @@ public enum Folder {
         } else {
             let code: Int32 = errno
             guard code == EEXIST, try FileStatus.of(path, followingLinks: true)?.isFolder == true else {
+                try checkLinks(to: path)
                 throw SystemError(errno: code, "make the folder \(path)")
             }
         }
@@ -37,8 +38,9 @@ public enum Folder {
     public static func names(in path: String) throws -> [String] {
         guard let folder = opendir(path) else {
             let code: Int32 = errno
-            if code == ENOENT { return [] }
-            throw SystemError(errno: code, "list \(path)")
+            guard code == ENOENT else { throw SystemError(errno: code, "list \(path)") }
+            try checkLinks(to: path)
+            return []
         }
         defer { closedir(folder) }
         var names: [String] = []

@@ -22,6 +22,7 @@ public final class OpenFile: Sendable {
         do {
             return try regular(path, flags: O_RDONLY | (followingLinks ? 0 : O_NOFOLLOW))
         } catch let error as SystemError where error.isNotFound {
+            try Folder.checkLinks(to: Folder.parent(of: path))
             return nil
         }
     }
