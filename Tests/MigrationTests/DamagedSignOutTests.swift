@@ -95,6 +95,19 @@ import Testing
         #expect(try await home.open(source).text("pin") == nil)
     }
 
+    @Test(arguments: ["account", "service"], [2, 3])
+    func aSessionMisfiledByAnotherColumnMovesAfterARekey(_ column: String, _ kind: Int) async throws {
+        let home = try await Household()
+        let (source, target) = (try await home.file("vault"), try await home.file("postgres"))
+        try await home.open(source).sessions.save(session("ada"), for: ada)
+        try await damageRow(setting: "\(column) = zeroblob(length(\(column)))", ofKind: kind, in: home)
+        #expect(await failure { try await home.migrate(source, to: target) }?.code == .damaged)
+
+        try await home.open(source).rekey()
+        try await home.migrate(source, to: target)
+        #expect(try await home.open(target).sessions.read(ada).get()?.accessToken == session("ada").accessToken)
+    }
+
     @Test func itStopsAMigrationOutOfTheKeyring() async throws {
         let home = try await Household(withKeyring: true)
         let (source, target) = (try await home.file("secret-service"), try await home.file("vault"))

@@ -12,7 +12,7 @@ extension SealedStore: ExaminableStore, NamelessCountingStore {
                     if row.kind != RowKind.indexEntry.rawValue { count.nameless += 1 }
                     return
                 }
-                if open.hasDamagedKind, !open.id.isBookkeeping { count.misfiled += 1 }
+                if keyset.isMisfiled(row, open), !open.id.isBookkeeping { count.misfiled += 1 }
             })
         return count
     }
@@ -136,9 +136,7 @@ extension SealedStore: ExaminableStore, NamelessCountingStore {
                 if keyset.wasEntry(row) { tally.namelessEntries += 1 } else { tally.nameless += 1 }
                 return
             }
-            guard !open.hasDamagedKind, row.account == keyset.hash(account: open.id.account),
-                row.service == keyset.hash(service: open.id.service)
-            else {
+            guard !keyset.isMisfiled(row, open) else {
                 tally.misfiled += 1
                 return
             }
@@ -156,6 +154,14 @@ extension SealedStore: ExaminableStore, NamelessCountingStore {
 
         try await rows.scan(withValues: true, restart: { tally = RecordTally() }, visit: check)
         return tally.findings(in: storage.name)
+    }
+}
+
+extension Keyset {
+    /// Whether a column that listings go by disagrees with the row's sealed name.
+    fileprivate func isMisfiled(_ row: SealedRow, _ open: OpenRow) -> Bool {
+        open.hasDamagedKind || row.account != hash(account: open.id.account)
+            || row.service != hash(service: open.id.service)
     }
 }
 #endif
