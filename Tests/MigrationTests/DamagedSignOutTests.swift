@@ -19,14 +19,16 @@ import Testing
         return file
     }
 
-    private func damageRow(setting change: String, ofKind kind: Int = 3, in home: Household) async throws {
+    private func damageRow(setting change: String, ofKind kind: Int = 3, in home: Household, folder: String? = nil)
+        async throws
+    {
         let script = """
             import sqlite3, sys
             with sqlite3.connect(sys.argv[1]) as vault:
                 assert vault.execute("UPDATE records SET \(change) WHERE kind = \(kind)").rowcount == 1
             """
         let run = try await ChildProcess.run(
-            ["python3", "-c", script, "\(home.sandbox.dataFolder)/vault.sqlite"], environment: [:])
+            ["python3", "-c", script, "\(folder ?? home.sandbox.dataFolder)/vault.sqlite"], environment: [:])
         #expect(run.status == 0)
     }
 
@@ -106,6 +108,41 @@ import Testing
         try await home.open(source).rekey()
         try await home.migrate(source, to: target)
         #expect(try await home.open(target).sessions.read(ada).get()?.accessToken == session("ada").accessToken)
+    }
+
+    @Test(arguments: ["kind = kind + 1024", "details = zeroblob(80)"])
+    func aSharedGroupsHiddenItemIsNotLeftInSilence(_ change: String) async throws {
+        let home = try await Household()
+        let group = #""accessGroups": ["family"]"#
+        let (source, target) = (try await home.file("vault", more: group), try await home.file("postgres", more: group))
+        let set = try await home.sandbox.keyberth(
+            "--config", source, "secret", "set", "pin", "--group", "family", input: "old")
+        try #require(set.status == 0)
+        try await damageRow(
+            setting: change, ofKind: 256, in: home, folder: "\(home.sandbox.home.path)/data/keyberth-groups/family")
+        guard change.hasPrefix("kind") else {
+            let skipped = try await home.migrate(source, to: target).skipped
+            #expect(skipped.map(\.name) == [#"records with no readable name in the group "family" (1)"#])
+            return
+        }
+        #expect(await failure { try await home.migrate(source, to: target) }?.code == .damaged)
+        try await home.open(source).rekey()
+        #expect(try await home.migrate(source, to: target).sharedItems == 1)
+    }
+
+    @Test func aMisfiledSnapshotInAStoreOfItsOwnMovesAfterARekey() async throws {
+        let home = try await Household()
+        let source = try await home.file("postgres", more: #""snapshots": {"backend": "vault"}"#)
+        let target = try await home.file("postgres", more: #""snapshots": {"backend": "postgres"}"#)
+        let stores = try await home.open(source)
+        try await stores.sessions.save(session("ada"), for: ada)
+        let owner = try await stores.sessions.owner(for: ada)
+        try await stores.snapshots.publish(WidgetSnapshot(content: "walks", owner: owner), to: WidgetID("today"))
+        try await damageRow(setting: "kind = kind + 1024", ofKind: 257, in: home)
+        #expect(await failure { try await home.migrate(source, to: target) }?.code == .damaged)
+
+        try await stores.rekey()
+        #expect(try await home.migrate(source, to: target).snapshots == 1)
     }
 
     @Test func itStopsAMigrationOutOfTheKeyring() async throws {

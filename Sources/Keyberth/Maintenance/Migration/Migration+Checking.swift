@@ -69,9 +69,11 @@ extension Migration {
 
     /// Such a record would stay behind, and a migration back would undo its removal in the target.
     private func checkNothingIsMisfiled() async throws {
-        guard let store = source.storage.store as? any NamelessCountingStore,
-            case let count = try await store.countUnlistedRecords().misfiled, count > 0
-        else { return }
+        var count: Int = 0
+        for case let store as any NamelessCountingStore in copiedStores.map(\.store) {
+            count += try await store.countUnlistedRecords().misfiled
+        }
+        guard count > 0 else { return }
         throw StoreError(
             .damaged,
             "Damage hides records from listings (\(count)), so nothing was moved. Run `keyberth rekey`, which mends "

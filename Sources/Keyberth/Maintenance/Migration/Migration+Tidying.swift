@@ -17,7 +17,7 @@ extension Migration {
         let inventory: Inventory = source.storage.inventory
         let (accounts, _, items): (Int, Int, Int) = try await inventory.count()
         let tally: Tally = Tally(.deleting, total: accounts + items, progress)
-        report.skipped += try await source.storage.store.namelessRecords()
+        for (place, store) in copiedStores { report.skipped += try await store.namelessRecords(place) }
         try await inventory.forEachAccountPage { page in
             // Writes share commits, but each read that runs at once takes a thread and a connection with its cache.
             let found: [(outcome: Result<Bool, Left>, account: AccountID, records: [SecretID])] =

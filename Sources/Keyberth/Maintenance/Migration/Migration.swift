@@ -8,6 +8,18 @@ struct Migration: Sendable {
     let options: MigrationOptions
     let progress: @Sendable (MigrationStage, WorkProgress) -> Void
 
+    /// The source's stores whose listings say what is copied. A report names each but the sessions' own by its `place`.
+    var copiedStores: [(place: String, store: any SecretStore)] {
+        var stores: [(place: String, store: any SecretStore)] = [("", source.storage.store)]
+        if source.snapshotLocation != target.snapshotLocation, let store = source.separateSnapshotStore {
+            stores.append((" among the snapshots", store))
+        }
+        for (name, group) in source.groups.sorted(by: { $0.key < $1.key }) where target.groups[name] != nil {
+            stores.append((" in the group \(Text.quoted(name))", group.store))
+        }
+        return stores
+    }
+
     func run() async throws -> MigrationReport {
         try await Self.unlock(source, with: options.sourcePassphrase)
         // A target that this run had to make would then pass for the one that the data went to.

@@ -60,18 +60,20 @@ public struct SkippedItem: Hashable, Sendable, CustomStringConvertible {
 }
 
 extension SecretStore {
-    /// What a report should say of records that no listing shows.
-    package func namelessRecords() async throws -> [SkippedItem] {
+    /// What a report should say of records that no listing shows. `place` follows each kind's name.
+    package func namelessRecords(_ place: String = "") async throws -> [SkippedItem] {
         guard let (nameless, misfiled) = try await (self as? any NamelessCountingStore)?.countUnlistedRecords() else {
             return []
         }
         var skipped: [SkippedItem] = []
         if nameless > 0 {
-            skipped.append(SkippedItem("records with no readable name (\(nameless))", because: "They are damaged."))
+            skipped.append(
+                SkippedItem("records with no readable name\(place) (\(nameless))", because: "They are damaged."))
         }
         if misfiled > 0 {
             skipped.append(
-                SkippedItem("misfiled records (\(misfiled))", because: "They are damaged. `keyberth rekey` mends them.")
+                SkippedItem(
+                    "misfiled records\(place) (\(misfiled))", because: "They are damaged. `keyberth rekey` mends them.")
             )
         }
         return skipped
