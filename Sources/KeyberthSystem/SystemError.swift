@@ -8,6 +8,8 @@ public struct SystemError: Error, Sendable, CustomStringConvertible {
         case timedOut
         case tooLarge
         case misconfigured
+        /// A folder is out of reach for now, behind a link that leads nowhere.
+        case danglingLink
     }
 
     package let kind: Kind

@@ -40,9 +40,9 @@ import Testing
         try await fill(shell)
         let paths = folders.map { "\(home)/\($0.replacing("APP", with: Sandbox.app))" }
         try await whileAway(try paths.filter { try FileStatus.of($0) != nil }, in: shell) {
-            for read in Self.reads.values { try await shell.run(read).fails(1, saying: home, "leads nowhere") }
+            for read in Self.reads.values { try await shell.run(read).fails(5, saying: home, "leads nowhere") }
             #expect(try await shell.run("doctor").status != 0)
-            #expect(try await shell.run("erase", "--yes").status != 0)
+            try await shell.run("erase", "--yes").fails(5, saying: "leads nowhere")
         }
         for read in Self.reads.values { try await shell.run(read).succeeds() }
     }
@@ -53,7 +53,7 @@ import Testing
         let (path, read) = ("\(shell.sandbox.dataFolder)/\(folder)", try #require(Self.reads[read]))
         try await fill(shell)
         try await whileAway([path], in: shell) {
-            try await shell.run(read).fails(1, saying: path, "leads nowhere")
+            try await shell.run(read).fails(5, saying: path, "leads nowhere")
             try await shell.run("token", "ada").succeeds(printing: "access-1\n")
         }
         try await shell.run(read).succeeds()
@@ -72,6 +72,59 @@ import Testing
         try await shell.run("status").succeeds()
         let shown = try await shell.run("snapshot", "get", "today").output
         #expect(shown.contains("signedOut") && !shown.contains("walks"), "\(shown)")
+    }
+
+    @Test(arguments: ["state/APP", "data/APP/preferences", "data/APP/files", "widgets"])
+    func anErasureIsRefusedBeforeItStarts(_ folder: String) async throws {
+        let shell = try Shell()
+        try shell.sandbox.configure(snapshots: #"{"options": {"folder": "\#(shell.home)/widgets"}}"#)
+        try await fill(shell)
+        try await whileAway(["\(shell.home)/\(folder.replacing("APP", with: Sandbox.app))"], in: shell) {
+            try await shell.run("erase", "--yes").fails(5, saying: "leads nowhere")
+        }
+        for read in Self.reads.values { try await shell.run(read).succeeds() }
+        try await shell.run("erase", "--yes").succeeds()
+        for read in Self.reads.filter({ $0.key != "files" }).values { #expect(try await shell.run(read).status == 3) }
+    }
+
+    @Test func aKeyFileInAVariableDoesNotStandForTheConfiguration() async throws {
+        let shell = try Shell()
+        shell.environment["KEYBERTH_SESSIONS_KEY_FILE"] = try shell.sandbox.write(
+            String(repeating: "5a", count: 32), to: "app.key")
+        try await fill(shell)
+        try await whileAway(["\(shell.home)/config"], in: shell) {
+            try await shell.run("logout", "ada").fails(5, saying: "leads nowhere")
+        }
+        try await shell.run("token", "ada").succeeds(printing: "access-1\n")
+    }
+
+    @Test(arguments: [(Backend.postgres, "state"), (.postgres, "data/keyberth-groups"), (.keyring, "state")])
+    func aSignOutDoesWithoutFoldersThatItDoesNotNeed(_ backend: Backend, _ folder: String) async throws {
+        let running = try await backend.start(more: #""accessGroups": ["com.example.family"]"#)
+        let shell = try Shell.on(running)
+        let path = "\(running.sandbox.home.path)/\(folder)"
+        try await fill(shell)
+        try Folder.make(path)
+        try await whileAway([path], in: shell) {
+            try await shell.run("token", "ada").succeeds(printing: "access-1\n")
+            try await shell.run("logout", "ada").succeeds()
+            try await shell.run("token", "ada").fails(3)
+        }
+        try await shell.run("token", "ada").fails(3)
+    }
+
+    @Test(arguments: ["vault", "preferences"]) func aWidgetWaitsForItsFolder(_ backend: String) async throws {
+        let shell = try Shell()
+        try shell.sandbox.configure(snapshots: #"{"backend": "\#(backend)"}"#)
+        try await fill(shell)
+        let watcher = try shell.sandbox.start(["snapshot", "watch", "today"])
+        func expectLastLine(with text: String) async throws {
+            try await waitUntil("the widget") { watcher.output.split(separator: "\n").last?.contains(text) == true }
+        }
+        try await expectLastLine(with: "walks")
+        try await whileAway(["\(shell.home)/data"], in: shell) { try await expectLastLine(with: "unavailable") }
+        try await shell.run("logout", "ada").succeeds()
+        try await expectLastLine(with: "signedOut")
     }
 
     @Test func aFileInPlaceOfTheProtectedFilesFolderIsAnError() async throws {

@@ -44,8 +44,9 @@ public struct BackendContext: Sendable {
                 // A container's HOME may be another user's, or /dev/null.
                 _ = try FileStatus.of("\(try base())/\(name)")
                 return "\(try base())/\(name)"
-            } catch let error as SystemError where error.isDanglingLink {
-                throw StoreError.translate(error)
+            } catch let error as SystemError where error.kind == .danglingLink {
+                // The folder may come back. Until then, only the calls that need it fail.
+                return "\(try base())/\(name)"
             } catch {
                 return "\(Self.noHome)/\(name)"
             }

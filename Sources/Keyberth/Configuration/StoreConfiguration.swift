@@ -66,13 +66,16 @@ public struct StoreConfiguration: Sendable, CustomStringConvertible, CustomRefle
         // A service may have data folders and no home. It then has no file of this kind either.
         if let folder = try? BaseFolders(environment).configuration() {
             let path: String = "\(folder)/\(configuration.app)/keyberth.json"
-            // Nor has one that is set up by variables, and whose HOME is not its own.
             let isByVariables: Bool = environment["KEYBERTH_SESSIONS_KEY_FILE"]?.isEmpty == false
-            if (isByVariables ? try? FileStatus.of(path) : try StoreError.translating { try FileStatus.of(path) })
-                != nil
-            {
-                return try read(file: path, app: app, environment: environment)
+            let hasFile: Bool = try StoreError.translating {
+                do {
+                    return try FileStatus.of(path) != nil
+                } catch let error as SystemError where isByVariables && error.kind != .danglingLink {
+                    // Nor has one that is set up by variables, and whose HOME is not its own.
+                    return false
+                }
             }
+            if hasFile { return try read(file: path, app: app, environment: environment) }
         }
         try configuration.adopt(environment)
         return configuration

@@ -30,7 +30,7 @@ public struct StoreError: Error, Hashable, Sendable, CustomStringConvertible, Lo
         public static let locked: Code = Code("locked")
         /// The store has not been unlocked since the machine or its provider started.
         public static let beforeFirstUnlock: Code = Code("beforeFirstUnlock")
-        /// There is no bus, provider, default collection or server.
+        /// There is no bus, provider, default collection or server, or the link to a folder leads nowhere.
         public static let unreachable: Code = Code("unreachable")
         /// The deadline passed. A write may or may not have been applied.
         public static let timedOut: Code = Code("timedOut")
@@ -120,6 +120,7 @@ extension StoreError {
         case .timedOut: return StoreError(.timedOut, error.description)
         case .tooLarge: return StoreError(.tooLarge, error.description)
         case .misconfigured: return StoreError(.configuration, error.description)
+        case .danglingLink: return StoreError(.unreachable, error.description)
         }
     }
 

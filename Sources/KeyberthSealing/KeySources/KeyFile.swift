@@ -47,6 +47,8 @@ struct KeyFile: Sendable {
         do {
             guard let file = try OpenFile.reading(path, followingLinks: true) else { return nil }
             content = try file.read(upTo: 512)
+        } catch let error as SystemError where error.kind == .danglingLink {
+            throw StoreError.translate(error)
         } catch let error as SystemError {
             throw StoreError(.keyUnavailable, "The \(subject) is unreadable. \(error)")
         }

@@ -3,7 +3,7 @@ import Glibc
 extension Folder {
     /// Throws if the folder, or one above it, is a link that leads nowhere. The system reports that as it does a file
     /// that was never made, but the files may be on a disk that is not mounted.
-    static func checkLinks(to folder: String) throws {
+    package static func checkLinks(to folder: String) throws {
         var raw: stat = stat()
         var path: String = folder
         while lstat(path, &raw) != 0 {
@@ -12,11 +12,6 @@ extension Folder {
         }
         guard raw.st_mode & S_IFMT == S_IFLNK, stat(path, &raw) != 0, errno == ENOENT else { return }
         throw SystemError(
-            .call(errno: ENOLINK), "The link \(path) leads nowhere. Mount or restore its folder, or remove the link.")
+            .danglingLink, "The link \(path) leads nowhere. Mount or restore its folder, or remove the link.")
     }
-}
-
-extension SystemError {
-    /// Whether a folder is out of reach behind a link that leads nowhere.
-    package var isDanglingLink: Bool { kind == .call(errno: ENOLINK) }
 }

@@ -17,7 +17,13 @@ struct JournalMarkers: Sendable {
 
     /// Whether the journal file with this stem, which is missing, was lost.
     func isLost(_ stem: String) throws -> Bool {
-        try FileStatus.of(path(for: stem)) != nil && FileStatus.of(marker) == nil
+        do {
+            return try FileStatus.of(path(for: stem)) != nil && FileStatus.of(marker) == nil
+        } catch let error as SystemError where error.kind == .danglingLink {
+            // With its marker there, the journal does not need the key folder.
+            guard try FileStatus.of(marker) != nil else { throw error }
+            return false
+        }
     }
 
     /// Makes the journal's marker if it is missing. Each lost file comes back empty first, which reads as damaged until

@@ -26,9 +26,11 @@ struct Erasure {
             (context.dataFolder, OwnFiles.data),
             (context.keyFolder, OwnFiles.keys(backends: stores.plugins.map(\.name))),
         ]
-        // Asked first, because a store makes its lock files when it is erased.
+        let ofSnapshots: String? = stores.snapshotFolder
+        // Asked first, because a store makes its lock files when it is erased. A folder out of reach stops it here.
         let wasUsed: Bool = try await performFileWork(on: context.dataFolder, within: timeout) { call in
-            try FolderSweep(folders, for: call).showsUse
+            if let ofSnapshots { _ = try FolderSweep([(ofSnapshots, OwnFiles.widgets)], for: call) }
+            return try FolderSweep(folders, for: call).showsUse
         }
         try await eraseSecretStores(wasUsed: wasUsed)
         try await eraseKeysOfFormerVaults(wasUsed: wasUsed)

@@ -23,12 +23,15 @@ struct FolderSweep {
     private var roots: [Entry] = []
 
     /// Looks at the folders, and changes nothing. The files in `spared` stay whatever their names.
+    /// Throws if one of Keyberth's folders is a link that leads nowhere, since its files would come back.
     init(_ folders: [(path: String, names: [OwnFiles])], sparing spared: [String] = [], for call: BlockingCall)
         throws
     {
         self.spared = Set(spared.compactMap { try? Folder.resolve($0) })
         self.call = call
-        for (path, names) in folders where try FileStatus.of(path, followingLinks: true)?.isFolder == true {
+        for (path, names) in folders {
+            try Folder.checkLinks(to: path)
+            guard try FileStatus.of(path, followingLinks: true)?.isFolder == true else { continue }
             roots.append(try folder(at: path, names: names, isTree: false))
         }
     }
@@ -81,6 +84,7 @@ struct FolderSweep {
             return Entry(path: path, owner: [.keyberth, .sameAsCompany].first(where: owners.contains) ?? .other)
         }
         // Keyberth writes through a link that stands for one of its folders. It never makes the link, which stays.
+        if tree == nil, rules.contains(where: \.isFolder) { try Folder.checkLinks(to: path) }
         guard (try? FileStatus.of(path, followingLinks: tree == nil))?.isFolder == true else { return foreign }
         var known: [(pattern: String, names: [OwnFiles])] = []
         for rule in rules {

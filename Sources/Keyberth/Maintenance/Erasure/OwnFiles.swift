@@ -19,6 +19,10 @@ indirect enum OwnFiles: Sendable {
     /// A folder in which the app chooses the names, subfolders included.
     case tree(String, [OwnFiles])
 
+    var isFolder: Bool {
+        if case .file = self { false } else { true }
+    }
+
     static let data: [OwnFiles] = [
         .file("backend.json", .contentOrDamage(.backendRecord)),
         .file("backend.none", .name),
