@@ -87,6 +87,21 @@ import Testing
         #expect(try await stores.snapshots.read(WidgetID("today")).get()?.state == .signedIn)
     }
 
+    @Test(arguments: [
+        "UPDATE keyberth_rows SET service = set_bit(service, 0, 1 - get_bit(service, 0)) WHERE kind = 2",
+        "DELETE FROM keyberth_rows WHERE kind = 2",
+    ])
+    func aSessionWhoseRecordIsNotFoundKeepsItsLocalSnapshotUntilItEnds(damage: String) async throws {
+        let fleet = try await Fleet()
+        let (machine, other) = (try fleet.machine(), try fleet.machine())
+        try await machine.keyberth("login", "ada", input: TokenServer.response("ada"))
+        try await machine.keyberth("snapshot", "publish", "today", "--account", "ada", input: "[1]")
+        try await fleet.sql(damage)
+        #expect(try await machine.keyberth("snapshot", "get", "today").output.contains("signedIn"))
+        #expect(try await other.keyberth("logout", "ada").status == 0)
+        #expect(try await machine.keyberth("snapshot", "get", "today").output.contains("signedOut"))
+    }
+
     @Test func anErasureOnAnotherReplicaIsASignOut() async throws {
         let (fleet, home) = (try await Fleet(), try Sandbox())
         let running = try await fleet.replica(in: home)

@@ -73,11 +73,12 @@ struct LocalCleanup: Sendable {
     /// In no fixed order, so that a row of short-lived processes gets to them all.
     private func snapshotSteps() async -> [Step] {
         guard let (local, owners) = storage.localSnapshots, let widgets = try? await local.widgets() else { return [] }
+        let pass: OwnerLookup.Pass = OwnerLookup.Pass(owners)
         return widgets.shuffled().map { widget in
             {
                 do {
                     guard let owner = try await local.read(widget).get()?.owner,
-                        try await storage.fence.reading({ try await owners.state(of: owner) }) != .current
+                        try await storage.fence.reading({ try await pass.hasEnded(owner) })
                     else { return true }
                     try await storage.snapshots.blank(ownedBy: SnapshotOwner(owner.generation))
                     return true

@@ -51,3 +51,37 @@ final class OwnerLookup: Sendable {
         return found
     }
 }
+
+extension OwnerLookup {
+    /// One look at many owners, before their snapshots are blanked for good.
+    final class Pass: Sendable {
+        private let lookup: OwnerLookup
+        private let signedIn: Mutex<Set<Generation>?> = Mutex(nil)
+
+        init(_ lookup: OwnerLookup) { self.lookup = lookup }
+
+        func hasEnded(_ owner: SnapshotOwner) async throws -> Bool {
+            switch try await lookup.state(of: owner) {
+            case .current: false
+            case .ended: true
+            case .unknown: try await !signedInOnFirstPage().contains(owner.generation)
+            }
+        }
+
+        /// The journal still knows a session whose record is lost or misfiled. Every sign-out on another machine
+        /// leads here, so a large store is not read whole.
+        private func signedInOnFirstPage() async throws -> Set<Generation> {
+            if let known = signedIn.withLock({ $0 }) { return known }
+            guard let indexed = lookup.store as? any IndexedStore else { return [] }
+            var found: Set<Generation> = []
+            do {
+                let page: Page<AccountListing> = try await indexed.accounts(after: nil, limit: Inventory.pageSize)
+                found = Set(page.elements.compactMap { $0.entry?.current })
+            } catch let error as StoreError where error.code == .damaged || error.code == .newerFormat {
+                // Another account's entry must not keep a sign-out from the widgets.
+            }
+            signedIn.withLock { [found] in $0 = found }
+            return found
+        }
+    }
+}
