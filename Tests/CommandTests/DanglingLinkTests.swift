@@ -87,6 +87,19 @@ import Testing
         for read in Self.reads.filter({ $0.key != "files" }).values { #expect(try await shell.run(read).status == 3) }
     }
 
+    @Test(arguments: [("state", "data"), ("data", "state")])
+    func anErasureLeavesNoLinkBetweenItsFoldersDangling(_ link: String, _ folder: String) async throws {
+        let shell = try Shell()
+        try Folder.make("\(shell.home)/\(folder)/\(Sandbox.app)")
+        try Folder.make("\(shell.home)/\(link)")
+        try #require(symlink("../\(folder)/\(Sandbox.app)", "\(shell.home)/\(link)/\(Sandbox.app)") == 0)
+        try await fill(shell)
+        try await shell.run("erase", "--yes").succeeds()
+        #expect(try Folder.names(in: "\(shell.home)/\(folder)/\(Sandbox.app)").isEmpty)
+        try await shell.run("token", "ada").fails(3)
+        try await fill(shell)
+    }
+
     @Test func aKeyFileInAVariableDoesNotStandForTheConfiguration() async throws {
         let shell = try Shell()
         shell.environment["KEYBERTH_SESSIONS_KEY_FILE"] = try shell.sandbox.write(

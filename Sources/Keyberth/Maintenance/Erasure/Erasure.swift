@@ -38,8 +38,10 @@ struct Erasure {
         let left: [String] = try await performFileWork(on: context.dataFolder, within: timeout) { [spared] call in
             // An app that keeps both in one place has one folder with both lists.
             let isOne: Bool = (try? Folder.resolve(folders[0].path)) == (try? Folder.resolve(folders[1].path))
+            // If one is a link to the other, the sweep goes through it. The folder then stays, for the link to lead to.
+            let way: String = try FileStatus.of(folders[1].path)?.isLink == true ? folders[1].path : folders[0].path
             return try FolderSweep(
-                isOne ? [(folders[0].path, folders.flatMap(\.names))] : folders, sparing: spared, for: call
+                isOne ? [(way, folders.flatMap(\.names))] : folders, sparing: spared, for: call
             ).remove(isKnownUsed: wasUsed)
         }
         let named: Set<String> = Set(spared.compactMap { try? Folder.resolve($0) })
