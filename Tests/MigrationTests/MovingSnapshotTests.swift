@@ -1,3 +1,4 @@
+import Foundation
 import Keyberth
 import KeyberthTestSupport
 import Testing
@@ -36,6 +37,34 @@ import Testing
         try await Stores.migrate(from: home.load(source), to: home.load(target), plugins: [late] + Backend.plugins)
         #expect(try await base.read(today).get()?.decode(String.self) == "new")
         withExtendedLifetime(other) {}
+    }
+
+    @Test(arguments: ["vault", "secret-service", "postgres"])
+    func snapshotsThatStayFollowAnotherMachinesSignOut(_ backend: String) async throws {
+        let (home, other) = (try await Household(withKeyring: backend == "secret-service"), try await Household())
+        let (source, target) = (try await home.file("postgres"), try await home.file(backend))
+        let stores = try await home.open(source)
+        for account in [try ada, try bob] {
+            try await stores.sessions.save(session("\(account)"), for: account)
+            try await stores.snapshots.publish(
+                WidgetSnapshot(content: "walks", owner: stores.sessions.owner(for: account)), to: WidgetID("\(account)")
+            )
+        }
+        try await other.open(source).sessions.remove(ada)
+        #expect(try await stores.snapshots.read(WidgetID("ada")).get()?.state == .signedIn)
+
+        if backend != "postgres" {
+            let (folder, files) = ("\(home.sandbox.dataFolder)/widgets", FileManager.default)
+            try files.moveItem(atPath: folder, toPath: "\(folder).away")
+            try files.createSymbolicLink(atPath: folder, withDestinationPath: "\(folder).disk")
+            #expect(await failure { try await home.migrate(source, to: target) }?.code == .unreachable)
+            try await stores.secrets.save(Secret("still writable"), for: item("pin"))
+            try files.moveItem(atPath: "\(folder).away", toPath: "\(folder).disk")
+        }
+        try await home.migrate(source, to: target)
+        let snapshots = try await home.unchecked(target).snapshots
+        #expect(try await snapshots.read(WidgetID("ada")).get()?.state == .signedOut)
+        #expect(try await snapshots.read(WidgetID("bob")).get()?.state == .signedIn)
     }
 
     @Test func snapshotsThatStayOutlastAMigrationToADatabaseAndItsRefusal() async throws {

@@ -90,6 +90,10 @@ struct Migration: Sendable {
                 try await mirroring.run()
             }
             try await checkSharedGroupsAreUnlocked()
+            // A store that no other machine shares never looks for their sign-outs.
+            if target.storage.localSnapshots == nil, source.snapshotLocation == target.snapshotLocation {
+                try await LocalCleanup(source.storage).blankAllSnapshotsEndedElsewhere()
+            }
             let moved: MigrationFence.State = .moved(to: target.configuration.sessions.location.backend)
             guard try await fence.move(from: .frozen, to: moved) == moved else {
                 throw StoreError(.conflict, "The migration lost its lock on the source, and stopped. Run it again.")

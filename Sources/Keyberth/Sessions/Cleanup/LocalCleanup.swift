@@ -37,6 +37,19 @@ struct LocalCleanup: Sendable {
         }
     }
 
+    /// The same for the last time, so it throws if one is out of reach. A damaged snapshot shows nothing.
+    func blankAllSnapshotsEndedElsewhere() async throws {
+        guard let (local, owners) = storage.localSnapshots else { return }
+        let pass: OwnerLookup.Pass = OwnerLookup.Pass(owners)
+        var widgets: [WidgetID] = []
+        do { widgets = try await local.widgets() } catch let error as StoreError where error.code == .damaged {}
+        for widget in widgets {
+            do { try await blankIfEnded(widget, in: local, pass) } catch let error as StoreError
+                where error.code == .damaged
+            {}
+        }
+    }
+
     private static func run(_ steps: ArraySlice<Step>) async {
         for step in steps {
             guard !Task.isCancelled, await step() else { return }
@@ -77,10 +90,7 @@ struct LocalCleanup: Sendable {
         return widgets.shuffled().map { widget in
             {
                 do {
-                    guard let owner = try await local.read(widget).get()?.owner,
-                        try await storage.fence.reading({ try await pass.hasEnded(owner) })
-                    else { return true }
-                    try await storage.snapshots.blank(ownedBy: SnapshotOwner(owner.generation))
+                    try await blankIfEnded(widget, in: local, pass)
                     return true
                 } catch {
                     storage.probe.note(error, of: .cleanUp)
@@ -88,6 +98,15 @@ struct LocalCleanup: Sendable {
                 }
             }
         }
+    }
+
+    private func blankIfEnded(_ widget: WidgetID, in local: any WidgetSnapshotStore, _ pass: OwnerLookup.Pass)
+        async throws
+    {
+        guard let owner = try await local.read(widget).get()?.owner,
+            try await storage.fence.reading({ try await pass.hasEnded(owner) })
+        else { return }
+        try await storage.snapshots.blank(ownedBy: SnapshotOwner(owner.generation))
     }
 }
 
