@@ -87,11 +87,12 @@ import Testing
         for read in Self.reads.filter({ $0.key != "files" }).values { #expect(try await shell.run(read).status == 3) }
     }
 
-    @Test(arguments: [("state", "data"), ("data", "state")])
+    @Test(arguments: [("state", "data"), ("data", "state"), ("config", "data"), ("config", "state")])
     func anErasureLeavesNoLinkBetweenItsFoldersDangling(_ link: String, _ folder: String) async throws {
         let shell = try Shell()
         try Folder.make("\(shell.home)/\(folder)/\(Sandbox.app)")
         try Folder.make("\(shell.home)/\(link)")
+        try? FileManager.default.removeItem(atPath: "\(shell.home)/\(link)/\(Sandbox.app)")
         try #require(symlink("../\(folder)/\(Sandbox.app)", "\(shell.home)/\(link)/\(Sandbox.app)") == 0)
         try await fill(shell)
         try await shell.run("erase", "--yes").succeeds()

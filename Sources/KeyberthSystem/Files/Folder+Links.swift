@@ -14,4 +14,11 @@ extension Folder {
         throw SystemError(
             .danglingLink, "The link \(path) leads nowhere. Mount or restore its folder, or remove the link.")
     }
+
+    /// Where the links among the folder and those above it lead.
+    package static func linkTargets(onTheWayTo folder: String) -> [String] {
+        let own: String? = (try? FileStatus.of(folder))?.isLink == true ? try? resolve(folder) : nil
+        let above: String = parent(of: folder)
+        return (own.map { [$0] } ?? []) + (above == folder ? [] : linkTargets(onTheWayTo: above))
+    }
 }

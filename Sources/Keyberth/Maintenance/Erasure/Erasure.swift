@@ -12,6 +12,9 @@ struct Erasure {
     private var report: ErasureReport = ErasureReport()
 
     private var context: BackendContext { stores.context }
+    private var configurationFolder: String? {
+        (try? BaseFolders(context.environment).configuration()).map { "\($0)/\(stores.configuration.app)" }
+    }
     // Protected files have no limit in size or number.
     private var timeout: Duration { max(context.timeout, .seconds(600)) }
 
@@ -35,14 +38,14 @@ struct Erasure {
         try await eraseSecretStores(wasUsed: wasUsed)
         try await eraseKeysOfFormerVaults(wasUsed: wasUsed)
         let outside: [String] = try await eraseSnapshots()
+        let needed: [String] =
+            [context.dataFolder, context.keyFolder] + [ofSnapshots, configurationFolder].compactMap { $0 }
         let left: [String] = try await performFileWork(on: context.dataFolder, within: timeout) { [spared] call in
             // An app that keeps both in one place has one folder with both lists.
             let isOne: Bool = (try? Folder.resolve(folders[0].path)) == (try? Folder.resolve(folders[1].path))
-            // If one is a link to the other, the sweep goes through it. The folder then stays, for the link to lead to.
-            let way: String = try FileStatus.of(folders[1].path)?.isLink == true ? folders[1].path : folders[0].path
             return try FolderSweep(
-                isOne ? [(way, folders.flatMap(\.names))] : folders, sparing: spared, for: call
-            ).remove(isKnownUsed: wasUsed)
+                isOne ? [(folders[0].path, folders.flatMap(\.names))] : folders, sparing: spared, for: call
+            ).remove(isKnownUsed: wasUsed, keepingWhatIsLinkedFrom: needed)
         }
         let named: Set<String> = Set(spared.compactMap { try? Folder.resolve($0) })
         report.left += (left + outside).map { path in

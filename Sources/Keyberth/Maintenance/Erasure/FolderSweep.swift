@@ -41,26 +41,31 @@ struct FolderSweep {
 
     /// Removes Keyberth's files and then its empty folders, and returns the paths that stay.
     /// `isKnownUsed` says that Keyberth has used the folders, even if nothing in them shows it any more.
+    /// A folder stays if a link on the way to one of `needed` leads to it, since that would be unreachable afterwards.
     @discardableResult
-    func remove(isKnownUsed: Bool = false) throws -> [String] {
+    func remove(isKnownUsed: Bool = false, keepingWhatIsLinkedFrom needed: [String] = []) throws -> [String] {
+        let linked: Set<String> = Set(needed.flatMap(Folder.linkTargets))
         let isUsed: Bool = isKnownUsed || showsUse
         var left: [String] = []
         for root in roots {
-            left += try remove(root, isUsed: isUsed, isRoot: true)
+            left += try remove(root, isUsed: isUsed, keeping: linked, isRoot: true)
             try Folder.synchronize(Folder.parent(of: root.path))
         }
         return left
     }
 
-    private func remove(_ entry: Entry, isUsed: Bool, isRoot: Bool = false) throws -> [String] {
+    private func remove(_ entry: Entry, isUsed: Bool, keeping linked: Set<String>, isRoot: Bool = false) throws
+        -> [String]
+    {
         try call.check(waitingFor: "\(entry.path) to be removed")
         guard let children = entry.children else {
             guard entry.owner == .keyberth || (entry.owner == .sameAsCompany && isUsed) else { return [entry.path] }
             try Folder.remove(entry.path)
             return []
         }
-        let left: [String] = try children.flatMap { try remove($0, isUsed: isUsed) }
-        if left.isEmpty, isUsed || isRoot, try Folder.removeIfEmpty(entry.path) { return [] }
+        let left: [String] = try children.flatMap { try remove($0, isUsed: isUsed, keeping: linked) }
+        let isLinked: Bool = !linked.isEmpty && (try? Folder.resolve(entry.path)).map(linked.contains) == true
+        if left.isEmpty, isUsed || isRoot, !isLinked, try Folder.removeIfEmpty(entry.path) { return [] }
         try Folder.synchronize(entry.path)
         return left.isEmpty ? [entry.path] : left
     }
