@@ -89,7 +89,8 @@ import Testing
 
     @Test(arguments: [
         "UPDATE keyberth_rows SET service = set_bit(service, 0, 1 - get_bit(service, 0)) WHERE kind = 2",
-        "DELETE FROM keyberth_rows WHERE kind = 2",
+        "UPDATE keyberth_rows SET id = set_bit(id, 0, 1 - get_bit(id, 0)) WHERE kind = 2",
+        "UPDATE keyberth_rows SET details = '' WHERE kind = 2", "DELETE FROM keyberth_rows WHERE kind = 2",
     ])
     func aSessionWhoseRecordIsNotFoundKeepsItsLocalSnapshotUntilItEnds(damage: String) async throws {
         let fleet = try await Fleet()
@@ -100,6 +101,23 @@ import Testing
         #expect(try await machine.keyberth("snapshot", "get", "today").output.contains("signedIn"))
         #expect(try await other.keyberth("logout", "ada").status == 0)
         #expect(try await machine.keyberth("snapshot", "get", "today").output.contains("signedOut"))
+    }
+
+    @Test(arguments: ["UPDATE keyberth_rows SET details = ''", "DELETE FROM keyberth_rows"])
+    func aSessionWhoseRecordIsNotFoundKeepsASnapshotThatMoves(damage: String) async throws {
+        let fleet = try await Fleet()
+        let machine = try fleet.machine()
+        try await machine.keyberth("login", "ada", input: TokenServer.response("ada"))
+        try await machine.keyberth("snapshot", "publish", "today", "--account", "ada", input: "[1]")
+        try await fleet.sql("\(damage) WHERE kind = 2")
+        let target = try machine.write(
+            #"{"app": "\#(Sandbox.app)", "sessions": {"backend": "vault"}, "snapshots": {"backend": "vault"}}"#,
+            to: "target.json")
+        #expect(try await machine.keyberth("migrate", "--to", target).status == 0)
+        #expect(try await machine.keyberth("--config", target, "token", "ada").status == 6)
+        #expect(try await machine.keyberth("--config", target, "snapshot", "get", "today").output.contains("signedIn"))
+        #expect(try await machine.keyberth("--config", target, "logout", "ada").status == 0)
+        #expect(try await machine.keyberth("--config", target, "snapshot", "get", "today").output.contains("signedOut"))
     }
 
     @Test func anErasureOnAnotherReplicaIsASignOut() async throws {

@@ -1,12 +1,12 @@
 /// Finds the signed-in account of a snapshot's owner: by the store's index, or else in the whole journal.
 struct AccountLookup {
     private let storage: SessionStorage
-    private let indexed: OwnerLookup?
+    private let indexed: OwnerLookup.Pass?
     private var accounts: [Generation: AccountID] = [:]
 
     init(in storage: SessionStorage) async throws {
         self.storage = storage
-        indexed = (storage.store as? any IndexedStore).map(OwnerLookup.init)
+        indexed = (storage.store as? any IndexedStore).map { OwnerLookup.Pass(OwnerLookup($0)) }
         guard indexed == nil else { return }
         for (account, entry) in try await storage.journal.entries(onlyWithPendingWork: false) {
             if let generation = entry.current { accounts[generation] = account }

@@ -6,13 +6,15 @@ final class OwnerLookup: Sendable {
         case current
         /// The journal says that the session has ended.
         case ended
+        /// Its record is there, but has lost its name or its journal entry.
+        case damaged
         /// The store has no trace of it: its clean-up is finished, or it never was there.
         case unknown
     }
 
     private static let capacity: Int = 16_384
 
-    private let store: any JournalingStore
+    let store: any JournalingStore
     /// A generation never passes to another account.
     private let accounts: Mutex<[Generation: AccountID]> = Mutex([:])
 
@@ -27,10 +29,9 @@ final class OwnerLookup: Sendable {
         guard let account = try await account(of: owner.generation),
             let entry = try await store.journal.entry(for: account)
         else {
-            // Damage is no sign-out. A record that is still there has lost its name or its entry.
             let service: String = SecretID.session(.store, owner.generation).service
             return try await (store as? any NamelessCountingStore)?.hasRecord(service: service) == true
-                ? .current : .unknown
+                ? .damaged : .unknown
         }
         return entry.current == owner.generation || entry.isDamaged ? .current : .ended
     }
@@ -49,39 +50,5 @@ final class OwnerLookup: Sendable {
             accounts[generation] = found
         }
         return found
-    }
-}
-
-extension OwnerLookup {
-    /// One look at many owners, before their snapshots are blanked for good.
-    final class Pass: Sendable {
-        private let lookup: OwnerLookup
-        private let signedIn: Mutex<Set<Generation>?> = Mutex(nil)
-
-        init(_ lookup: OwnerLookup) { self.lookup = lookup }
-
-        func hasEnded(_ owner: SnapshotOwner) async throws -> Bool {
-            switch try await lookup.state(of: owner) {
-            case .current: false
-            case .ended: true
-            case .unknown: try await !signedInOnFirstPage().contains(owner.generation)
-            }
-        }
-
-        /// The journal still knows a session whose record is lost or misfiled. Every sign-out on another machine
-        /// leads here, so a large store is not read whole.
-        private func signedInOnFirstPage() async throws -> Set<Generation> {
-            if let known = signedIn.withLock({ $0 }) { return known }
-            guard let indexed = lookup.store as? any IndexedStore else { return [] }
-            var found: Set<Generation> = []
-            do {
-                let page: Page<AccountListing> = try await indexed.accounts(after: nil, limit: Inventory.pageSize)
-                found = Set(page.elements.compactMap { $0.entry?.current })
-            } catch let error as StoreError where error.code == .damaged || error.code == .newerFormat {
-                // Another account's entry must not keep a sign-out from the widgets.
-            }
-            signedIn.withLock { [found] in $0 = found }
-            return found
-        }
     }
 }
