@@ -87,16 +87,19 @@ import Testing
         for read in Self.reads.filter({ $0.key != "files" }).values { #expect(try await shell.run(read).status == 3) }
     }
 
-    @Test(arguments: [("state", "data"), ("data", "state"), ("config", "data"), ("config", "state")])
+    @Test(arguments: ["config", "data", "state"], ["data", "state", "widgets"])
     func anErasureLeavesNoLinkBetweenItsFoldersDangling(_ link: String, _ folder: String) async throws {
         let shell = try Shell()
-        try Folder.make("\(shell.home)/\(folder)/\(Sandbox.app)")
-        try Folder.make("\(shell.home)/\(link)")
-        try? FileManager.default.removeItem(atPath: "\(shell.home)/\(link)/\(Sandbox.app)")
-        try #require(symlink("../\(folder)/\(Sandbox.app)", "\(shell.home)/\(link)/\(Sandbox.app)") == 0)
+        let (path, target) = ("\(shell.home)/\(link)/\(Sandbox.app)", "\(shell.home)/\(folder)/\(Sandbox.app)")
+        shell.environment["KEYBERTH_SNAPSHOTS_OPTIONS"] = "folder=\(shell.home)/widgets"
+        // A folder cannot be a link to itself, so that one leads out of the app's folders.
+        let real = link == folder ? "\(shell.home)/disk" : target
+        try? FileManager.default.removeItem(atPath: path)
+        for folder in [real, Folder.parent(of: path)] { try Folder.make(folder) }
+        try #require(symlink(real, path) == 0)
         try await fill(shell)
-        try await shell.run("erase", "--yes").succeeds()
-        #expect(try Folder.names(in: "\(shell.home)/\(folder)/\(Sandbox.app)").isEmpty)
+        for _ in 0..<2 { try await shell.run("erase", "--yes").succeeds() }
+        #expect(try Folder.names(in: real).isEmpty)
         try await shell.run("token", "ada").fails(3)
         try await fill(shell)
     }

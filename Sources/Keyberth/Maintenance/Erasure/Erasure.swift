@@ -12,9 +12,6 @@ struct Erasure {
     private var report: ErasureReport = ErasureReport()
 
     private var context: BackendContext { stores.context }
-    private var configurationFolder: String? {
-        (try? BaseFolders(context.environment).configuration()).map { "\($0)/\(stores.configuration.app)" }
-    }
     // Protected files have no limit in size or number.
     private var timeout: Duration { max(context.timeout, .seconds(600)) }
 
@@ -35,24 +32,37 @@ struct Erasure {
             if let ofSnapshots { _ = try FolderSweep([(ofSnapshots, OwnFiles.widgets)], for: call) }
             return try FolderSweep(folders, for: call).showsUse
         }
+        let linked: Set<String> = try await linkedFolders()
         try await eraseSecretStores(wasUsed: wasUsed)
         try await eraseKeysOfFormerVaults(wasUsed: wasUsed)
-        let outside: [String] = try await eraseSnapshots()
-        let needed: [String] =
-            [context.dataFolder, context.keyFolder] + [ofSnapshots, configurationFolder].compactMap { $0 }
+        let outside: [String] = try await eraseSnapshots(keeping: linked)
         let left: [String] = try await performFileWork(on: context.dataFolder, within: timeout) { [spared] call in
             // An app that keeps both in one place has one folder with both lists.
             let isOne: Bool = (try? Folder.resolve(folders[0].path)) == (try? Folder.resolve(folders[1].path))
             return try FolderSweep(
                 isOne ? [(folders[0].path, folders.flatMap(\.names))] : folders, sparing: spared, for: call
-            ).remove(isKnownUsed: wasUsed, keepingWhatIsLinkedFrom: needed)
+            ).remove(isKnownUsed: wasUsed, keeping: linked)
         }
         let named: Set<String> = Set(spared.compactMap { try? Folder.resolve($0) })
         report.left += (left + outside).map { path in
-            let isNamed: Bool = (try? Folder.resolve(path)).map(named.contains) == true
-            return SkippedItem(path, because: isNamed ? "It was to be kept." : "It is not one of Keyberth's files.")
+            let resolved: String = (try? Folder.resolve(path)) ?? path
+            if named.contains(resolved) { return SkippedItem(path, because: "It was to be kept.") }
+            if linked.contains(resolved) { return SkippedItem(path, because: "It is a link, or one leads to it.") }
+            return SkippedItem(path, because: "It is not one of Keyberth's files.")
         }
         return report
+    }
+
+    /// Where links on the way to the app's folders lead. Without those folders, the app's would be unreachable.
+    private func linkedFolders() async throws -> Set<String> {
+        let base: String? = try? BaseFolders(context.environment).configuration()
+        let needed: [String?] = [
+            context.dataFolder, context.keyFolder, stores.snapshotFolder,
+            base.map { "\($0)/\(stores.configuration.app)" },
+        ]
+        return try await performFileWork(on: context.dataFolder, within: timeout) { _ in
+            Set(needed.compactMap { $0 }.flatMap(Folder.linkTargets))
+        }
     }
 
     private mutating func eraseSecretStores(wasUsed: Bool) async throws {
@@ -137,7 +147,7 @@ struct Erasure {
     }
 
     /// Returns what stays in a folder of snapshots that is outside the app's own.
-    private func eraseSnapshots() async throws -> [String] {
+    private func eraseSnapshots(keeping linked: Set<String>) async throws -> [String] {
         let settings: BackendSettings = stores.configuration.snapshots.inheriting(from: context.settings)
         let plugin: StorePlugin = try stores.plugins.plugin(named: settings.backend, at: "snapshots.backend")
         guard case .snapshots(let open, _) = plugin.factory else { return [] }
@@ -160,7 +170,7 @@ struct Erasure {
         }
         try await erasable.erase()
         return try await performFileWork(on: folder, within: timeout) { call in
-            try FolderSweep([(folder, OwnFiles.widgets)], for: call).remove(isKnownUsed: wasUsed)
+            try FolderSweep([(folder, OwnFiles.widgets)], for: call).remove(isKnownUsed: wasUsed, keeping: linked)
             return try Folder.names(in: folder).map { "\(folder)/\($0)" }
         }
     }

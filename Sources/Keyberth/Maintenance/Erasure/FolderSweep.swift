@@ -41,10 +41,9 @@ struct FolderSweep {
 
     /// Removes Keyberth's files and then its empty folders, and returns the paths that stay.
     /// `isKnownUsed` says that Keyberth has used the folders, even if nothing in them shows it any more.
-    /// A folder stays if a link on the way to one of `needed` leads to it, since that would be unreachable afterwards.
+    /// The folders in `linked`, given as resolved paths, are only emptied.
     @discardableResult
-    func remove(isKnownUsed: Bool = false, keepingWhatIsLinkedFrom needed: [String] = []) throws -> [String] {
-        let linked: Set<String> = Set(needed.flatMap(Folder.linkTargets))
+    func remove(isKnownUsed: Bool = false, keeping linked: Set<String> = []) throws -> [String] {
         let isUsed: Bool = isKnownUsed || showsUse
         var left: [String] = []
         for root in roots {
