@@ -3,15 +3,33 @@ import Synchronization
 
 /// Runs blocking work in order, on a thread outside the cooperative pool.
 public final class BlockingQueue: Sendable {
-    /// Work that either the queue or a caller who gives up takes, whichever is first.
-    private final class Claim<Value>: Sendable {
+    /// Work that either the queue or a caller who gives up takes, whichever is first, and then its value.
+    ///
+    /// The queue's thread holds neither by the time the caller resumes. So what the caller drops, such as a store or a
+    /// draft, cleans up there and then, and not after its process has ended.
+    private final class Claim<Value: Sendable>: Sendable {
         typealias Work = @Sendable (BlockingCall) throws -> Value
 
         private let work: Mutex<Work?>
+        private let value: Mutex<Value?> = Mutex(nil)
 
         init(_ work: @escaping Work) { self.work = Mutex(work) }
 
         func take() -> Work? { work.withLock { $0.take() } }
+
+        /// Runs the work and keeps its value. Returns false if the caller has taken the work back.
+        func run(_ call: BlockingCall) throws -> Bool {
+            guard let work = take() else { return false }
+            let made: Value = try work(call)
+            value.withLock { $0 = .some(made) }
+            return true
+        }
+
+        /// There is none if the caller was cancelled before the work began.
+        func takeValue() throws -> Value {
+            guard let made = value.withLock({ $0.take() }) else { throw CancellationError() }
+            return made
+        }
     }
 
     private let queue: DispatchQueue = DispatchQueue(label: "keyberth.blocking")
@@ -29,20 +47,19 @@ public final class BlockingQueue: Sendable {
     ) async throws -> Value {
         try Task.checkCancellation()
         let call: BlockingCall = BlockingCall(deadline: deadline)
-        let promise: Promise<Value> = Promise()
+        let promise: Promise<Void> = Promise()
         let claim: Claim<Value> = Claim(work)
         queue.async {
-            // The work is freed before its caller resumes, so that a store can close before its process exits.
-            let result: Result<Value, any Error>? = claim.take().map { work in Result { try work(call) } }
-            if let result { promise.settle(result) }
+            do { if try claim.run(call) { promise.settle(.success(())) } } catch { promise.settle(.failure(error)) }
         }
-        return try await withTaskCancellationHandler {
+        try await withTaskCancellationHandler {
             try await promise.wait(until: deadline) { [subject] in
                 if claim.take() == nil { call.cancel() }
                 return deadline.missed(waitingFor: subject)
             }
         } onCancel: {
-            if claim.take() != nil { promise.settle(.failure(CancellationError())) } else { call.cancel() }
+            if claim.take() != nil { promise.settle(.success(())) } else { call.cancel() }
         }
+        return try claim.takeValue()
     }
 }
