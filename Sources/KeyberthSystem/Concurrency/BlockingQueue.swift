@@ -50,7 +50,12 @@ public final class BlockingQueue: Sendable {
         let promise: Promise<Void> = Promise()
         let claim: Claim<Value> = Claim(work)
         queue.async {
-            do { if try claim.run(call) { promise.settle(.success(())) } } catch { promise.settle(.failure(error)) }
+            do {
+                // A value that comes after the deadline is dropped here, where its cleanup may block.
+                if try claim.run(call), !promise.settle(.success(())) { _ = try claim.takeValue() }
+            } catch {
+                promise.settle(.failure(error))
+            }
         }
         try await withTaskCancellationHandler {
             try await promise.wait(until: deadline) { [subject] in
