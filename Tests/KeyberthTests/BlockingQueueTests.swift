@@ -51,6 +51,7 @@ import Testing
             } catch let error as StoreError where error.code == .timedOut {
                 try await queue.perform(within: .seconds(60)) { _ in }
                 return tally.freedElsewhere.load(ordering: .sequentiallyConsistent)
+                    || tally.alive.load(ordering: .sequentiallyConsistent) != 0
             }
         }
         #expect(strays.count { $0 } == 0)

@@ -5,8 +5,8 @@ import Synchronization
 public final class BlockingQueue: Sendable {
     /// Work that either the queue or a caller who gives up takes, whichever is first, and then its value.
     ///
-    /// The queue's thread holds neither by the time the caller resumes. So what the caller drops, such as a store or a
-    /// draft, cleans up there and then, and not after its process has ended.
+    /// Unless the call times out, the queue's thread holds neither by the time the caller resumes. So what the caller
+    /// drops, such as a store or a draft, cleans up there and then, before its process can end.
     private final class Claim<Value: Sendable>: Sendable {
         typealias Work = @Sendable (BlockingCall) throws -> Value
 
