@@ -58,8 +58,12 @@ package final class ChildProcess: Sendable {
 
     @discardableResult
     package func wait(timeout: Duration = .seconds(120)) async throws -> Outcome {
-        let status: Int32 = try await poll(for: "\(name) to exit", timeout: timeout) { reap(blocking: false) }
-        return Outcome(status: status, outputBytes: Self.contents(of: outputFile), errors: errors)
+        do {
+            let status: Int32 = try await poll(for: "\(name) to exit", timeout: timeout) { reap(blocking: false) }
+            return Outcome(status: status, outputBytes: Self.contents(of: outputFile), errors: errors)
+        } catch let error as SystemError {
+            throw SystemError(error.kind, "\(error)\n\(ProcessTree(of: pid))")
+        }
     }
 
     private func reap(blocking: Bool) -> Int32? {

@@ -113,20 +113,15 @@ private final class RefreshSoak {
         }
     }
 
-    /// ChangeSignals the commands and the processes in which they refresh, and returns all of them.
+    /// Signals the commands and the processes in which they refresh, and returns all of them.
     @discardableResult
     private func send(_ number: Int32, to victims: [ChildProcess]) -> Set<Int32> {
         var signalled: Set<Int32> = []
         for victim in victims where victim.isRunning {
             victim.signal(number)
             signalled.insert(victim.pid)
-            for thread in (try? FileManager.default.contentsOfDirectory(atPath: "/proc/\(victim.pid)/task")) ?? [] {
-                let children = try? String(
-                    contentsOfFile: "/proc/\(victim.pid)/task/\(thread)/children", encoding: .utf8)
-                for child in children?.split(separator: " ").compactMap({ Int32($0) }) ?? []
-                where signalled.insert(child).inserted {
-                    kill(child, number)
-                }
+            for child in ProcessTree(of: victim.pid).children where signalled.insert(child).inserted {
+                kill(child, number)
             }
         }
         return signalled
