@@ -69,6 +69,15 @@ package final class PrivatePostgres: Sendable {
         return text.hasSuffix("\n") ? String(text.dropLast()) : text
     }
 
+    /// Waits until the database has no client. The server may still commit for one that was killed, until it lets go.
+    package func waitForClientsToLeave(_ url: String) async throws {
+        let clients: String = """
+            SELECT count(*) FROM pg_stat_activity
+            WHERE datname = current_database() AND backend_type = 'client backend' AND pid <> pg_backend_pid()
+            """
+        try await waitUntil("the database's clients to leave") { try await query(clients, at: url) == "0" }
+    }
+
     /// The whole database as SQL.
     package func dump(_ url: String) async throws -> String {
         try await run("pg_dump", ["--no-owner", "--inserts", "-d", url])

@@ -15,4 +15,18 @@ import Testing
         server = nil
         #expect(try FileStatus.of(Folder.parent(of: folder)) == nil)
     }
+
+    @Test func whatAKilledClientHadSentIsDoneOnceItHasLeft() async throws {
+        let server = try await PrivatePostgres.shared()
+        let url = try await server.makeDatabase()
+        let late = "CREATE TABLE t AS SELECT 7 FROM pg_sleep(2)"
+        let client = try ChildProcess(["psql", "-X", "-d", url, "-c", late], environment: server.home.environment)
+        let arrivals = "SELECT count(*) FROM pg_stat_activity WHERE query = '\(late)'"
+        try await waitUntil("the statement to arrive") {
+            try await server.query(arrivals, at: url) == "1" || !client.isRunning
+        }
+        client.kill()
+        try await server.waitForClientsToLeave(url)
+        #expect(try await server.query("TABLE t", at: url) == "7")
+    }
 }

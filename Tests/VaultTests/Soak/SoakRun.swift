@@ -10,6 +10,7 @@ struct SoakRun {
     private let subject: SoakSubject
     private let running: RunningBackend
     private let disk: LoopDisk?
+    private let database: String?
     private let places: [String]
     private var random: SoakRandom
     private var model = SoakModel()
@@ -31,7 +32,8 @@ struct SoakRun {
                 "XDG_DATA_HOME": "\(disk.path)/data", "XDG_STATE_HOME": "\(disk.path)/state",
             ])
         }
-        places = try await subject.writePlaces(in: running.sandbox)
+        database = subject == .postgres ? try await PrivatePostgres.shared().makeDatabase() : nil
+        places = try subject.writePlaces(in: running.sandbox, database: database)
         let plan = subject.plan.joined(separator: ",")
         let outcome = try await start("soak", ["activity": "prepare", "plan": plan]).wait()
         try #require(outcome.status == 0, "\(outcome.errors)")
@@ -87,6 +89,8 @@ struct SoakRun {
         try #require(
             outcome.status == 137 && !outcome.output.isEmpty,
             "The worker of \(subject) failed at \(activity), after:\n\(outcome.output.suffix(200))\(outcome.errors)")
+        // A commit that the worker had sent could otherwise land between two of the reader's reads.
+        if let database { try await PrivatePostgres.shared().waitForClientsToLeave(database) }
 
         let count = model.follow(outcome.output)
         acknowledged += count

@@ -1,6 +1,7 @@
 import Foundation
 import KeyberthHarness
 import KeyberthTestSupport
+import Testing
 
 /// A configuration, and what workers do to it in turn.
 enum SoakSubject: CaseIterable {
@@ -26,7 +27,7 @@ enum SoakSubject: CaseIterable {
     var migrates: Bool { [.vault, .keyring, .preferences, .postgres].contains(self) }
 
     /// Writes the subject's configuration file and the one that migrations go to and come back from.
-    func writePlaces(in sandbox: Sandbox) async throws -> [String] {
+    func writePlaces(in sandbox: Sandbox, database url: String?) throws -> [String] {
         let (vault, keyring, plain) = (Self.named("vault"), Self.named("secret-service"), Self.named("preferences"))
         let places: [(sessions: String, snapshots: String)]
         switch self {
@@ -35,7 +36,7 @@ enum SoakSubject: CaseIterable {
         case .preferences, .files, .firstUse: places = [(vault, plain), (keyring, vault)]
         case .passphrase: places = [(#"{"key": "passphrase"}"#, plain), (keyring, vault)]
         case .postgres:
-            let url = try await PrivatePostgres.shared().makeDatabase()
+            let url = try #require(url)
             let key = try sandbox.write(String(repeating: "5a", count: 32), to: "shared.key")
             let database = #"{"backend": "postgres", "url": "\#(url)", "keyFile": "\#(key)"}"#
             places = [(database, database), (vault, plain)]
