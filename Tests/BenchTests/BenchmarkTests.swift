@@ -104,6 +104,18 @@ import Testing
         #expect(try Folder.names(in: scratch).isEmpty)
     }
 
+    @Test func aMissingDaemonIsNamedInPlainText() async throws {
+        let file = try sandbox.write(#"{"sessions": {"backend": "secret-service"}}"#, to: "keyberth.json")
+        for program in ["sh", "tail"] {
+            try #require(symlink("/bin/\(program)", "\(sandbox.home.path)/\(program)") == 0)
+        }
+        let outcome = try await run(
+            "--quick", "--config", file, environment: ["PATH": sandbox.home.path, "TMPDIR": scratch])
+        try #require(outcome.status == 0, "\(outcome.errors)")
+        let reason = try #require(outcome.output.split(separator: "\n\n").first { $0.hasPrefix("Not measured") })
+        #expect(reason.contains("dbus-daemon") && reason.hasSuffix("found"), "\(reason)")
+    }
+
     @Test func anInterruptedRunCleansUp() async throws {
         let environment = sandbox.environment.merging(["TMPDIR": scratch]) { $1 }
         let process = try ChildProcess([Products.benchmark, "--backend", "vault"], environment: environment)

@@ -7,7 +7,8 @@ struct TerminalReport {
 
     var text: String {
         let skipped: [String] = report.skipped.map {
-            Text.wrap("Not measured: \($0.backend). \(Text.printable($0.reason))", indent: 0)
+            let reason: String = $0.reason.split(whereSeparator: \.isNewline).joined(separator: " ")
+            return Text.wrap("Not measured: \($0.backend). \(Text.printable(reason))", indent: 0)
         }
         let advice: [String] = report.advice.map { "  " + Text.wrap("\($0.situation). \($0.text)", indent: 4) }
         let heading: String =
