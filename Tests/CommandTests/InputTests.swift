@@ -119,9 +119,12 @@ import Testing
     }
 
     @Test func aNameThatIsNotUTF8DoesNotPassForItsTwin() async throws {
-        let outcome = try await Shell().script(
+        let shell = try Shell()
+        let outcome = try await shell.script(
             #"mkdir "$HOME/d" && cd "$HOME/d" && touch "$(printf 'b\377')" "$(printf 'b\357\277\275')" && "$0" file protect ."#
         )
+        // The home's own clean-up cannot spell that name either.
+        try await shell.script(#"rm -r "$HOME/d""#).succeeds()
         #expect(outcome.status == 1 && (outcome.output + outcome.errors).contains("not UTF-8"))
     }
 
