@@ -65,7 +65,6 @@ struct RefreshProcess {
     static func serve(_ account: AccountID, opening open: @escaping @Sendable () async throws -> SessionManager)
         async throws
     {
-        closeInheritedDescriptors()
         let socket: OpenFile = try OpenFile.standard(0)
         guard let rejected = try receive(over: socket)?.first else { return }
         let hasAnswered: Flag = Flag()

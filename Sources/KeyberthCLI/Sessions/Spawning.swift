@@ -1,11 +1,17 @@
 import Glibc
 import KeyberthSystem
 
-/// Starts this program again, as `spawnDetached` does.
+/// Starts this program again, as `spawnDetached` does, with no descriptor beyond its standard streams. One that it
+/// inherited could be a lock, or a pipe that someone reads to its end.
+///
+/// The spawn closes them. A running process could not tell them from those of its other threads: Dispatch and some
+/// C libraries open files that are not close-on-exec.
 func spawnOwnProgram(arguments: [String], environment: [String: String], input: OpenFile) -> Int32? {
     // By its real path, it keeps its name in the list of processes.
     let program: String = (try? Folder.resolve("/proc/self/exe")) ?? "/proc/self/exe"
-    return spawnDetached(program, arguments: ["keyberth"] + arguments, environment: environment, input: input)
+    return spawnDetached(
+        program, arguments: ["keyberth"] + arguments, environment: environment, input: input,
+        closing: inheritableDescriptors())
 }
 
 /// Opens the address with the first of the programs in `BROWSER` that starts, or else with `xdg-open`. No shell sees it.
@@ -23,7 +29,7 @@ func openBrowser(at url: String, environment: [String: String]) {
 /// Its output goes nowhere. Returns nil if that fails.
 private func spawnDetached(
     _ program: String, arguments: [String], environment: [String: String],
-    input: OpenFile?
+    input: OpenFile?, closing unwanted: Set<Int32> = []
 ) -> Int32? {
     var actions: posix_spawn_file_actions_t = posix_spawn_file_actions_t()
     var attributes: posix_spawnattr_t = posix_spawnattr_t()
@@ -42,6 +48,8 @@ private func spawnDetached(
         posix_spawn_file_actions_addopen(&actions, 0, "/dev/null", O_RDONLY, 0)
     }
     for output: Int32 in [1, 2] { posix_spawn_file_actions_addopen(&actions, output, "/dev/null", O_WRONLY, 0) }
+    // One that has been closed meanwhile is no error.
+    for descriptor in unwanted { posix_spawn_file_actions_addclose(&actions, descriptor) }
     // Dispatch's threads block most signals, and a child would inherit that.
     var (none, stop): (sigset_t, sigset_t) = (sigset_t(), sigset_t())
     sigaddset(&stop, SIGTERM)
@@ -51,12 +59,6 @@ private func spawnDetached(
     posix_spawnattr_setflags(&attributes, Int16(newSession | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF))
     var pid: Int32 = 0
     return posix_spawnp(&pid, program, &actions, &attributes, words, variables) == 0 ? pid : nil
-}
-
-/// Closes what the process was started with, beyond its standard streams. It may be a pipe that someone reads to its
-/// end, or a lock. Call it before a C library has opened anything: not all mark their own close-on-exec.
-func closeInheritedDescriptors() {
-    for descriptor in inheritableDescriptors() { close(descriptor) }
 }
 
 /// Those beyond the standard streams that another program would get.
