@@ -1,17 +1,11 @@
 import Glibc
 import KeyberthSystem
 
-/// Starts this program again, as `spawnDetached` does, with no descriptor beyond its standard streams. One that it
-/// inherited could be a lock, or a pipe that someone reads to its end.
-///
-/// The spawn closes them. A running process could not tell them from those of its other threads: Dispatch and some
-/// C libraries open files that are not close-on-exec.
+/// Starts this program again, as `spawnDetached` does.
 func spawnOwnProgram(arguments: [String], environment: [String: String], input: OpenFile) -> Int32? {
     // By its real path, it keeps its name in the list of processes.
     let program: String = (try? Folder.resolve("/proc/self/exe")) ?? "/proc/self/exe"
-    return spawnDetached(
-        program, arguments: ["keyberth"] + arguments, environment: environment, input: input,
-        closing: inheritableDescriptors())
+    return spawnDetached(program, arguments: ["keyberth"] + arguments, environment: environment, input: input)
 }
 
 /// Opens the address with the first of the programs in `BROWSER` that starts, or else with `xdg-open`. No shell sees it.
@@ -27,9 +21,11 @@ func openBrowser(at url: String, environment: [String: String]) {
 
 /// Starts a program in a session of its own, so that neither the terminal nor a signal to the process group reaches it.
 /// Its output goes nowhere. Returns nil if that fails.
+///
+/// It may outlive the command, so it gets no other descriptor: one could be a lock, or a pipe that someone reads to its end.
 private func spawnDetached(
     _ program: String, arguments: [String], environment: [String: String],
-    input: OpenFile?, closing unwanted: Set<Int32> = []
+    input: OpenFile?
 ) -> Int32? {
     var actions: posix_spawn_file_actions_t = posix_spawn_file_actions_t()
     var attributes: posix_spawnattr_t = posix_spawnattr_t()
@@ -48,8 +44,9 @@ private func spawnDetached(
         posix_spawn_file_actions_addopen(&actions, 0, "/dev/null", O_RDONLY, 0)
     }
     for output: Int32 in [1, 2] { posix_spawn_file_actions_addopen(&actions, output, "/dev/null", O_WRONLY, 0) }
+    // Once it runs, it could not tell these from its own: Dispatch too opens files that are not close-on-exec.
     // One that has been closed meanwhile is no error.
-    for descriptor in unwanted { posix_spawn_file_actions_addclose(&actions, descriptor) }
+    for descriptor in inheritableDescriptors() { posix_spawn_file_actions_addclose(&actions, descriptor) }
     // Dispatch's threads block most signals, and a child would inherit that.
     var (none, stop): (sigset_t, sigset_t) = (sigset_t(), sigset_t())
     sigaddset(&stop, SIGTERM)
