@@ -1,18 +1,15 @@
 #if SecretService && Vault && Postgres
 import Foundation
 import Keyberth
-import KeyberthOAuth
 import KeyberthPostgres
 import KeyberthPreferences
 import KeyberthSecretService
 import KeyberthVault
 import Synchronization
 
-let sessionJobs: [String: Job] = [
-    "sign-out-until": signOutUntil, "publish-late": publishLate, "token-then-exit": tokenThenExit,
-]
+let sessionJobs: [String: Job] = ["sign-out-until": signOutUntil, "publish-late": publishLate]
 
-private func openConfigured() async throws -> Stores {
+func openConfigured() async throws -> Stores {
     try await Stores.open(loadConfiguration(), plugins: [.vault, .secretService, .postgres, .preferences])
 }
 
@@ -56,13 +53,6 @@ private func openConfigured() async throws -> Stores {
     } catch let error as StoreError {
         say("\(error.code)")
     }
-}
-
-/// Prints the token of `ada`, and ends with no shutdown.
-@Sendable private func tokenThenExit(_ arguments: [String]) async throws {
-    let stores = try await openConfigured()
-    let manager = SessionManager(stores: stores, authority: try stores.configuration.oauth.map(TokenAuthority.init))
-    say(try await manager.accessToken(for: AccountID("ada")).revealText() ?? "")
 }
 
 private final class Fuse: Sendable {

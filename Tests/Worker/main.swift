@@ -4,7 +4,7 @@ import Foundation
 
 typealias Job = @Sendable ([String]) async throws -> Void
 
-let jobs = [vaultJobs, displayJobs, sessionJobs, fleetJobs, keyJobs, soakJobs, ["shop": shop]].flatMap { $0 }
+let jobs = [vaultJobs, displayJobs, sessionJobs, exitJobs, fleetJobs, keyJobs, soakJobs, ["shop": shop]].flatMap { $0 }
 let arguments = Array(CommandLine.arguments.dropFirst())
 do {
     guard let job = jobs.first(where: { $0.key == arguments.first })?.value else {

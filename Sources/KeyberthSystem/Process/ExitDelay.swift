@@ -19,7 +19,11 @@ package struct ExitDelay: Sendable {
             if !state.isExiting { state.delays[id] = Deadline(after: limit) }
             return (!state.isExiting, exchange(&state.isInstalled, with: true))
         }
-        if !wasInstalled { Self.runFirst() }
+        if !wasInstalled {
+            // The work that is waited for may be the app's first use of it.
+            OpenSSL.keepUsableAtExit(in: nil)
+            Self.runFirst()
+        }
         if !isTaken { return nil }
     }
 

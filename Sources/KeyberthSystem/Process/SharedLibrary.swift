@@ -1,7 +1,7 @@
 import Glibc
 
 /// A C library that is loaded when it is first needed, so that a program which never needs it runs without it.
-/// It is never unloaded.
+/// It is never unloaded. If it brings OpenSSL along, that is told not to free itself at exit, when threads may still use it.
 public struct SharedLibrary: @unchecked Sendable {
     private let handle: UnsafeMutableRawPointer
     private let name: String
@@ -13,6 +13,7 @@ public struct SharedLibrary: @unchecked Sendable {
             if let handle = dlopen(name, RTLD_NOW | RTLD_LOCAL) {
                 self.handle = handle
                 self.name = name
+                OpenSSL.keepUsableAtExit(in: handle)
                 return
             }
             cause = cause ?? dlerror().map { String(cString: $0) }

@@ -114,19 +114,6 @@ import Testing
         }
     }
 
-    @Test func anAppThatEndsWithNoShutdownStillSavesItsEarlyRefresh() async throws {
-        try await Scene.run(on: .vault) { scene in
-            try await scene.save("ada", lifetime: 59)
-            scene.server.hold("ada")
-            let app = try scene.home.startWorker("token-then-exit")
-            try await waitUntil("the token") { !app.output.isEmpty || !app.isRunning }
-            scene.server.release()
-            #expect(try await app.wait().output == "access-ada-0\n")
-            // On a slow machine, the app may have ended before anything was sent.
-            #expect(try await scene.storedRefreshToken() == "refresh-ada-\(scene.server.refreshes.count)")
-        }
-    }
-
     @Test(arguments: Backend.all) func aRotatedTokenIsKeptFromAReplyThatIsOtherwiseUseless(_ backend: Backend)
         async throws
     {
