@@ -45,7 +45,8 @@ struct Curl: @unchecked Sendable {
         }
 
         deinit {
-            curl.easyCleanup(easy)
+            // Closing a connection writes to it too.
+            Self.withoutSIGPIPE { curl.easyCleanup(easy) }
             curl.listFree(headers)
         }
 
@@ -70,8 +71,10 @@ struct Curl: @unchecked Sendable {
         }
 
         /// Blocks until the transfer ends, and returns its `CURLcode`.
-        func perform() -> Int32 {
-            // A TLS library that writes to a closed socket raises SIGPIPE, which would end the app.
+        func perform() -> Int32 { Self.withoutSIGPIPE { curl.easyPerform(easy) } }
+
+        /// A TLS library that writes to a closed socket raises SIGPIPE, which would end the app.
+        private static func withoutSIGPIPE<Value>(_ work: () -> Value) -> Value {
             var (pipe, before): (sigset_t, sigset_t) = (sigset_t(), sigset_t())
             sigaddset(&pipe, SIGPIPE)
             pthread_sigmask(SIG_BLOCK, &pipe, &before)
@@ -80,7 +83,7 @@ struct Curl: @unchecked Sendable {
                 if sigismember(&before, SIGPIPE) == 0 { sigtimedwait(&pipe, nil, &atOnce) }
                 pthread_sigmask(SIG_SETMASK, &before, nil)
             }
-            return curl.easyPerform(easy)
+            return work()
         }
 
         private func check(_ code: Int32, _ option: Option) throws {
@@ -110,7 +113,7 @@ struct Curl: @unchecked Sendable {
         listFree = try library.function("curl_slist_free_all")
         let start: @convention(c) (Int) -> Int32 = try library.function("curl_global_init")
         guard start(3) == 0 else { throw SystemError(.misconfigured, "libcurl does not start. Install it again.") }
-        // OpenSSL has just arranged to be torn down at exit, which must wait for a refresh that is under way.
+        // A library that it needs may have arranged to be torn down at exit, which must wait for a refresh that is under way.
         ExitDelay.runFirst()
     }
 }
