@@ -1,6 +1,8 @@
 import Glibc
 import Keyberth
+import KeyberthHarness
 import KeyberthSystem
+import KeyberthTestSupport
 import Synchronization
 import Testing
 
@@ -55,5 +57,10 @@ import Testing
             }
         }
         #expect(strays.count { $0 } == 0)
+    }
+
+    @Test func aWriteToAClosedPipeDoesNotEndTheApp() async throws {
+        let outcome = try await Sandbox().startWorker("write-to-closed-pipe").wait()
+        #expect(outcome.status == 0 && outcome.output == "EPIPE\n", "\(outcome.errors)")
     }
 }

@@ -2,10 +2,13 @@
 import Foundation
 import Keyberth
 import KeyberthOAuth
+import KeyberthSystem
 import Synchronization
 
 let exitJobs: [String: Job] = [
     "token-then-exit": tokenThenExit, "own-client-then-exit": ownClientThenExit, "openssl-at-exit": openSSLAtExit,
+    "exit-while-connecting": exitWhileConnecting, "read-in-exit-handler": readInExitHandler,
+    "write-to-closed-pipe": writeToClosedPipe,
 ]
 
 private let isExiting = Atomic(false)
@@ -39,6 +42,41 @@ private let hasUsedOpenSSL = Atomic(false)
     atexit { say("usable at exit: \(isOpenSSLUsable())") }
     try await tokenThenExit(arguments)
     say("used: \(useOpenSSL())")
+}
+
+/// Exits while a task is connecting. `stage` is in the test's preloaded library.
+@Sendable private func exitWhileConnecting(_ arguments: [String]) async throws {
+    guard let stage = dlsym(nil, "stage")?.assumingMemoryBound(to: Int32.self) else { exit(2) }
+    stage.pointee = 1
+    Task { try await openConfigured().sessions.read(AccountID("ada")) }
+    while stage.pointee != 2 { try await Task.sleep(for: .milliseconds(1)) }
+    say("connecting")
+    stage.pointee = 3
+}
+
+/// Opens the stores again in an exit handler that runs after Keyberth's, and prints the token of `ada`.
+@Sendable private func readInExitHandler(_ arguments: [String]) async throws {
+    atexit {
+        let done = DispatchSemaphore(value: 0)
+        Task.detached {
+            defer { done.signal() }
+            say(try await openConfigured().sessions.read(AccountID("ada")).get()?.accessToken.revealText() ?? "")
+        }
+        done.wait()
+    }
+    await (try openConfigured()).close()
+}
+
+/// Prints the error of a write that would end a process which leaves SIGPIPE as it is.
+@Sendable private func writeToClosedPipe(_ arguments: [String]) async throws {
+    signal(SIGPIPE, SIG_DFL)
+    let code = try await BlockingQueue("a pipe").perform(within: .seconds(60)) { _ in
+        var ends: [Int32] = [-1, -1]
+        pipe(&ends)
+        close(ends[0])
+        return write(ends[1], "x", 1) == -1 ? errno : 0
+    }
+    say(code == EPIPE ? "EPIPE" : "\(code)")
 }
 
 private func openSSLFunction<Function>(_ name: String) -> Function? {

@@ -32,7 +32,7 @@ struct Curl: @unchecked Sendable {
         case progressFunction = 20_219
     }
 
-    /// One transfer's handle, for use on one thread.
+    /// One transfer's handle. Use and free it within one call of a ``BlockingQueue``, which keeps SIGPIPE away.
     final class Handle {
         private let curl: Curl
         private let easy: UnsafeMutableRawPointer
@@ -45,8 +45,7 @@ struct Curl: @unchecked Sendable {
         }
 
         deinit {
-            // Closing a connection writes to it too.
-            Self.withoutSIGPIPE { curl.easyCleanup(easy) }
+            curl.easyCleanup(easy)
             curl.listFree(headers)
         }
 
@@ -71,20 +70,7 @@ struct Curl: @unchecked Sendable {
         }
 
         /// Blocks until the transfer ends, and returns its `CURLcode`.
-        func perform() -> Int32 { Self.withoutSIGPIPE { curl.easyPerform(easy) } }
-
-        /// A TLS library that writes to a closed socket raises SIGPIPE, which would end the app.
-        private static func withoutSIGPIPE<Value>(_ work: () -> Value) -> Value {
-            var (pipe, before): (sigset_t, sigset_t) = (sigset_t(), sigset_t())
-            sigaddset(&pipe, SIGPIPE)
-            pthread_sigmask(SIG_BLOCK, &pipe, &before)
-            defer {
-                var atOnce: timespec = timespec()
-                if sigismember(&before, SIGPIPE) == 0 { sigtimedwait(&pipe, nil, &atOnce) }
-                pthread_sigmask(SIG_SETMASK, &before, nil)
-            }
-            return work()
-        }
+        func perform() -> Int32 { curl.easyPerform(easy) }
 
         private func check(_ code: Int32, _ option: Option) throws {
             guard code != 0 else { return }

@@ -2,6 +2,8 @@ import Dispatch
 import Synchronization
 
 /// Runs blocking work in order, on a thread outside the cooperative pool.
+///
+/// SIGPIPE is blocked meanwhile, so a write to a closed pipe or socket fails with `EPIPE`.
 public final class BlockingQueue: Sendable {
     /// Work that either the queue or a caller who gives up takes, whichever is first, and then its value.
     ///
@@ -20,7 +22,7 @@ public final class BlockingQueue: Sendable {
         /// Runs the work and keeps its value. Returns false if the caller has taken the work back.
         func run(_ call: BlockingCall) throws -> Bool {
             guard let work = take() else { return false }
-            let made: Value = try work(call)
+            let made: Value = try withoutSIGPIPE { try work(call) }
             value.withLock { $0 = .some(made) }
             return true
         }
