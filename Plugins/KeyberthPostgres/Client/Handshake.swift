@@ -24,7 +24,8 @@ final class Handshake {
     private var step: PostgresPollingStatusType
 
     init(with host: Host, of address: ServerAddress, timeout: Duration?) throws {
-        guard let handle = address.pq.connectStart(address.connectionString(with: host.parameters)) else {
+        let settings: String = address.connectionString(with: host.parameters)
+        guard let handle = ConnectGate.pass({ address.pq.connectStart(settings) }) else {
             throw SystemError(errno: ENOMEM, "connect to PostgreSQL")
         }
         self.handle = handle
@@ -37,7 +38,7 @@ final class Handshake {
         _ = address.pq.setErrorVerbosity(handle, PQERRORS_VERBOSE)
     }
 
-    deinit { address.pq.finish(handle) }
+    deinit { ConnectGate.pass { address.pq.finish(handle) } }
 
     /// What it waits for, or nil if it has failed.
     var request: pollfd? {
@@ -50,7 +51,7 @@ final class Handshake {
     func advance() throws(StoreError) -> Bool {
         if var request {
             if request.fd < 0 || poll(&request, 1, 0) > 0 {
-                step = address.pq.connectPoll(handle)
+                step = ConnectGate.pass { address.pq.connectPoll(handle) }
             } else if deadline?.hasPassed == true {
                 let name: String = address.scrub(host.name.isEmpty ? host.address : host.name)
                 throw StoreError(

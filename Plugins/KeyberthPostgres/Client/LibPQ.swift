@@ -91,6 +91,7 @@ final class LibPQ: Sendable {
         getisnull = try library.function("PQgetisnull")
         getvalue = try library.function("PQgetvalue")
         getlength = try library.function("PQgetlength")
+        ConnectGate.closeAtExit()
     }
 
     /// Frees a list of options, and returns each one's keyword, environment variable and value.

@@ -17,10 +17,7 @@ import Testing
         try await Scene.run(on: .vault) { scene in
             let home = scene.home
             let (callers, libraries) = (try home.write("", to: "callers"), try home.write("", to: "libraries"))
-            let (source, library) = (try home.write(Self.library, to: "library.c"), "\(home.home.path)/library.so")
-            let built = try await ChildProcess.run(
-                ["clang", "-shared", "-fPIC", "-o", library, source], environment: home.environment)
-            try #require(built.status == 0, "\(built.errors)")
+            let library = try await home.buildLibrary(from: Self.library)
 
             scene.server.hold("ada")
             let script = #"LD_PRELOAD=$1 LIBRARY_FILE=$2 exec "$0" --app com.example.walks token ada 7<"$3""#
